@@ -1,0 +1,3 @@
+from pannier.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The way through: message, saved, prompt built, model, tool calls, reply, saved."""

@@ -1,0 +1,74 @@
+"""The one engine of a process. It owns a background event loop, so work goes on whatever the page does."""
+
+import asyncio
+import threading
+from collections.abc import Coroutine
+from concurrent.futures import Future
+from typing import Any, Self, TypeVar
+
+from pannier import paths
+from pannier.chat.job import Jobs
+from pannier.servers.registry import Servers
+from pannier.settings import Options
+from pannier.store import Store
+from pannier.tools.toolbox import Toolbox
+from pannier.user import OWNER_ID, User
+
+T = TypeVar("T")
+
+
+class Engine:
+    def __init__(self, options: Options | None = None) -> None:
+        self.options = options or Options()
+        self.home = paths.home()
+        self.owner = User(OWNER_ID, Store(self.home))
+        self.loop = asyncio.new_event_loop()
+        self.jobs = Jobs()
+        self.servers = Servers(self.home, self.owner.store.preferences)
+        self.toolbox = Toolbox(self.options, self.home, self.owner.store.preferences)
+        self._guests: dict[str, User] = {}
+        self._guests_lock = threading.Lock()
+        self._thread = threading.Thread(target=self.loop.run_forever, name="pannier-engine", daemon=True)
+        self._thread.start()
+        self.ready = self.submit(self._start())
+
+    async def _start(self) -> None:
+        await asyncio.gather(self.servers.start(), self.toolbox.start())
+
+    def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        """Starts work on the engine's loop, from any thread."""
+        return asyncio.run_coroutine_threadsafe(work, self.loop)
+
+    def run(self, work: Coroutine[Any, Any, T]) -> T:
+        """Runs work on the engine's loop and waits for it, from any other thread."""
+        return self.submit(work).result()
+
+    def guest(self, guest_id: str) -> User:
+        with self._guests_lock:
+            if guest_id not in self._guests:
+                self._guests[guest_id] = User(guest_id, Store(self.home / "guests" / guest_id))
+            return self._guests[guest_id]
+
+    def close(self) -> None:
+        self.run(self._shut_down())
+        self.loop.call_soon_threadsafe(self.loop.stop)
+        self._thread.join()
+        self.loop.close()
+        for user in (self.owner, *self._guests.values()):
+            user.store.db.close()
+
+    async def _shut_down(self) -> None:
+        self.ready.cancel()
+        await self.jobs.stop_all()
+        await self.toolbox.close()
+        others = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in others:
+            task.cancel()
+        await asyncio.gather(*others, return_exceptions=True)
+        await self.servers.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

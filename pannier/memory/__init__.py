@@ -1,0 +1,1 @@
+"""Keeps a long chat inside the window without forgetting it."""

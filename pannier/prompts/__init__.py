@@ -1,0 +1,1 @@
+"""Presets, templates, and the record of what was sent."""

@@ -1,0 +1,108 @@
+"""What the engine asks of a model server, and what it gets back."""
+
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass, field
+from typing import Any, Literal, NotRequired, Protocol, TypedDict
+
+from pannier.servers.queue import Queue
+
+Json = dict[str, Any]
+
+
+class WireMessage(TypedDict):
+    """A prompt message in Ollama's shape. Other servers translate it."""
+
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str
+    thinking: NotRequired[str]
+    images: NotRequired[list[str]]  # base64
+    tool_calls: NotRequired[list[Json]]  # {"id", "function": {"name", "arguments"}}
+    tool_name: NotRequired[str]
+    tool_call_id: NotRequired[str]
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    id: str  # what Settings.model holds; unique among all servers
+    name: str  # what its own server calls it
+    digest: str
+    window: int
+    capabilities: frozenset[str]  # completion, tools, thinking, vision, embedding
+    parameters: int = 0  # 0 if unknown
+    size: int = 0
+    quantization: str = ""
+    template: str = ""  # empty if the server hides it or renders prompts in code
+    remote_host: str = ""  # where a prompt goes if it leaves this machine
+
+    @property
+    def label(self) -> str:
+        return self.id.removesuffix(":latest")
+
+
+@dataclass(frozen=True)
+class Request:
+    model: ModelInfo
+    messages: list[WireMessage]
+    context: int
+    max_tokens: int
+    temperature: float
+    top_p: float
+    tools: list[Json] = field(default_factory=list)
+    format: Json | None = None
+    think: bool = False
+    logprobs: int = 0  # how many alternatives to report for each token
+    options: Json = field(default_factory=dict)  # further sampling options by Ollama's names, such as stop
+
+
+@dataclass(frozen=True)
+class Ending:
+    """The server's account of a finished request. Times are 0 where it gives none."""
+
+    cut: bool = False  # by max_tokens or by the window
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+    load_seconds: float = 0
+    read_seconds: float = 0
+    write_seconds: float = 0
+
+
+@dataclass
+class Chunk:
+    """A piece of a streamed answer or, once all are added up, the whole of it."""
+
+    text: str = ""
+    thinking: str = ""
+    calls: list[Json] = field(default_factory=list)  # {"name", "arguments"}
+    logprobs: list[Json] = field(default_factory=list)  # {"token", "logprob", "top_logprobs": [{"token", "logprob"}]}
+    ending: Ending | None = None
+
+    def add(self, piece: "Chunk") -> None:
+        self.text += piece.text
+        self.thinking += piece.thinking
+        self.calls += piece.calls
+        self.logprobs += piece.logprobs
+        self.ending = piece.ending or self.ending
+
+    @property
+    def cut(self) -> bool:
+        return self.ending is not None and self.ending.cut
+
+
+class Server(Protocol):
+    url: str
+    chat_url: str
+    queue: Queue
+
+    async def models(self) -> list[ModelInfo]:
+        """Lists every model, embedding models included."""
+
+    def body(self, request: Request) -> Json:
+        """Returns the JSON that `stream` posts to `chat_url`."""
+
+    def stream(self, request: Request) -> AsyncGenerator[Chunk]:
+        """Yields an answer. Its last chunk has an ending; otherwise this raises ServerError or PromptTooLong."""
+
+    async def render(self, request: Request) -> str:
+        """Returns the prompt as the model would read it, or raises ServerError with the reason why it cannot."""
+
+    async def close(self) -> None: ...

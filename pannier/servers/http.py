@@ -1,0 +1,114 @@
+"""HTTP to a model server, with every failure turned into a sentence."""
+
+import ipaddress
+import json
+import re
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import httpx
+
+from pannier.errors import PannierError, PromptTooLong, ServerDown, ServerError
+from pannier.servers.base import Json
+from pannier.text import shorten
+
+# No header arrives until the prompt has been read, which on a laptop can take many minutes.
+CHAT_TIMEOUT = httpx.Timeout(1800, connect=5)
+# Servers and their versions word this refusal differently.
+_TOO_LONG = re.compile(r"(exceed|longer|too long|maximum).{0,60}context|context.{0,60}(exceed|too long)", re.I | re.S)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class Connection:
+    def __init__(self, url: str, name: str, remedy: str, key: str = "") -> None:
+        """`name` opens each error message, and `remedy` says what to do when nothing answers."""
+        self.name, self._url, self._remedy, self._key = name, url, remedy, key
+        local = is_loopback(httpx.URL(url).host)
+        self.remote_host = "" if local else httpx.URL(url).host
+        self._client = httpx.AsyncClient(
+            base_url=url,
+            headers={"Authorization": f"Bearer {key}"} if key else {},
+            timeout=httpx.Timeout(30, connect=5),
+            trust_env=not local,  # a proxy from the environment would take a local prompt off the machine
+            verify=not url.startswith(
+                "http://"
+            ),  # loading certificates slows every start; plain HTTP has no use for them
+        )
+
+    async def json(self, path: str, body: Json | None = None, *, slow: bool = False) -> Any:
+        """Posts `body`, or gets if there is none."""
+        with self._translated():
+            timeout = CHAT_TIMEOUT if slow else self._client.timeout
+            response = await self._client.request("GET" if body is None else "POST", path, json=body, timeout=timeout)
+            self._check(response)
+            return response.json()
+
+    async def lines(self, path: str, body: Json) -> AsyncGenerator[bytes]:
+        with self._translated():
+            async with self._client.stream("POST", path, json=body, timeout=CHAT_TIMEOUT) as response:
+                if not response.is_success:
+                    await response.aread()
+                    self._check(response)
+                # httpx's own line reader also splits at U+0085, which may stand raw inside JSON.
+                rest = b""
+                async for data in response.aiter_bytes():
+                    *whole, rest = (rest + data).split(b"\n")
+                    for line in filter(bytes.strip, whole):
+                        yield line
+                if rest.strip():
+                    yield rest
+
+    def parse(self, line: bytes) -> Json:
+        """Reads one line of a stream, which may report an error although the status was 200."""
+        with self._translated():
+            data: Json = json.loads(line)
+        if data.get("error"):
+            raise self._refusal(data["error"], "broke off")
+        return data
+
+    def unfinished(self) -> ServerError:
+        return ServerError(f"{self.name} ended the reply without finishing it, as when a model repeats itself; retry.")
+
+    def _check(self, response: httpx.Response) -> None:
+        if response.is_success:
+            return
+        try:
+            reason = response.json()["error"]
+        except (ValueError, KeyError, TypeError):
+            reason = response.text
+        if response.status_code in (401, 403):
+            raise ServerError(f"{self.name} refused access (HTTP {response.status_code}); check its key or sign-in.")
+        raise self._refusal(reason, f"answered HTTP {response.status_code}")
+
+    def _refusal(self, reason: object, what: str) -> PannierError:
+        text = str(reason.get("message", reason) if isinstance(reason, dict) else reason)
+        text = shorten(text.replace(self._key, "[key]") if self._key else text, 300).rstrip(".")
+        if _TOO_LONG.search(text):
+            return PromptTooLong(
+                f"{self.name} found the prompt too long for the context window; "
+                "shorten the message or raise the context size."
+            )
+        return ServerError(f"{self.name} {what} ({text}); retry, or choose another model.")
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            raise ServerDown(f"{self.name} does not answer at {self._url}; {self._remedy}.") from error
+        except httpx.TimeoutException as error:
+            raise ServerError(f"{self.name} took too long to answer; retry, or restart it.") from error
+        except httpx.HTTPError as error:
+            raise ServerError(f"The connection to {self.name} broke; check that it still runs, then retry.") from error
+        except ValueError as error:
+            raise ServerError(f"{self.name} sent something other than JSON; check its address, {self._url}.") from error
+
+    async def close(self) -> None:
+        await self._client.aclose()

@@ -1,0 +1,18 @@
+"""One person's stored data: a SQLite file of their own."""
+
+from pathlib import Path
+
+from pannier.store.chats import Chats
+from pannier.store.database import Database
+from pannier.store.messages import Messages
+from pannier.store.preferences import Preferences
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder = folder
+        self.db = Database(folder / "pannier.db")
+        self.chats = Chats(self.db)
+        self.messages = Messages(self.db)
+        self.preferences = Preferences(self.db)

@@ -1,0 +1,81 @@
+"""The list of chats."""
+
+import json
+import sqlite3
+import time
+from typing import NamedTuple
+
+from pannier.messages import Chat
+from pannier.settings import Settings
+from pannier.store.database import Database
+from pannier.store.search import phrase
+
+
+class Listing(NamedTuple):
+    id: str
+    title: str
+    updated: float
+
+
+def _chat(row: sqlite3.Row) -> Chat:
+    return Chat.model_validate(dict(row) | {"settings": json.loads(row["settings"])})
+
+
+class Chats:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def add(self, chat: Chat) -> Chat:
+        fields = chat.model_dump() | {"settings": chat.settings.model_dump_json()}
+        self._db.run(
+            f"INSERT INTO chats ({', '.join(fields)}) VALUES ({', '.join('?' * len(fields))})", *fields.values()
+        )
+        return chat
+
+    def get(self, chat_id: str) -> Chat | None:
+        rows = self._db.rows("SELECT * FROM chats WHERE id = ?", chat_id)
+        return _chat(rows[0]) if rows else None
+
+    def recent(self, limit: int) -> list[Listing]:
+        sql = "SELECT id, title, updated FROM chats WHERE listed = 1 AND deleted IS NULL ORDER BY updated DESC LIMIT ?"
+        return [Listing(*row) for row in self._db.rows(sql, limit)]
+
+    def search(self, text: str, limit: int) -> list[Listing]:
+        """Returns the chats with the text in their title, or all its words in one message."""
+        words = " ".join(f"{phrase(word)}*" for word in text.split()[:20])
+        sql = """SELECT id, title, updated FROM chats WHERE listed = 1 AND deleted IS NULL
+                 AND (instr(lower(title), lower(?)) OR id IN (
+                     SELECT chat_id FROM messages WHERE id IN (SELECT rowid FROM message_search WHERE body MATCH ?)))
+                 ORDER BY updated DESC LIMIT ?"""
+        return [Listing(*row) for row in self._db.rows(sql, text.strip(), words or '""', limit)]
+
+    def deleted(self, limit: int) -> list[Listing]:
+        sql = "SELECT id, title, deleted FROM chats WHERE listed = 1 AND deleted > 0 ORDER BY deleted DESC LIMIT ?"
+        return [Listing(*row) for row in self._db.rows(sql, limit)]
+
+    def rename(self, chat_id: str, title: str) -> None:
+        self._db.run("UPDATE chats SET title = ? WHERE id = ?", title, chat_id)
+
+    def save_settings(self, chat_id: str, settings: Settings) -> None:
+        self._db.run("UPDATE chats SET settings = ? WHERE id = ?", settings.model_dump_json(), chat_id)
+
+    def move_head(self, chat_id: str, head_id: int) -> None:
+        self._db.run("UPDATE chats SET head_id = ?, updated = ? WHERE id = ?", head_id, time.time(), chat_id)
+
+    def delete(self, chat_id: str) -> None:
+        """Hides the chat until it is restored or purged."""
+        self._db.run("UPDATE chats SET deleted = ? WHERE id = ?", time.time(), chat_id)
+
+    def restore(self, chat_id: str) -> None:
+        """Puts a deleted or unlisted chat in the list."""
+        self._db.run("UPDATE chats SET deleted = NULL, listed = 1 WHERE id = ?", chat_id)
+
+    def purge(self, chat_id: str) -> None:
+        """Deletes the chat for good. Every table that holds a part of it cascades from this row."""
+        self._db.run("DELETE FROM chats WHERE id = ?", chat_id)
+
+    def grant(self, chat_id: str, name: str) -> None:
+        self._db.run("INSERT OR IGNORE INTO grants VALUES (?, ?)", chat_id, name)
+
+    def is_granted(self, chat_id: str, name: str) -> bool:
+        return bool(self._db.value("SELECT 1 FROM grants WHERE chat_id = ? AND name = ?", chat_id, name))

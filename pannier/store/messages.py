@@ -1,0 +1,76 @@
+"""Each chat's tree of messages."""
+
+import json
+import sqlite3
+
+from pannier.messages import Message
+from pannier.store.database import Database
+from pannier.store.search import indexable
+
+_COLUMNS = {"id", "chat_id", "parent_id", "role", "text", "status", "created"}
+
+
+def message_from(row: sqlite3.Row) -> Message:
+    return Message.model_validate(json.loads(row["details"]) | {name: row[name] for name in _COLUMNS})
+
+
+def _details(message: Message) -> str:
+    # Settings are written whole: a reply must keep the values it ran with when a default changes.
+    kept = {name for name, value in message if value and name not in _COLUMNS}
+    return message.model_dump_json(include=kept)
+
+
+class Messages:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def add(self, message: Message) -> Message:
+        """Stores the message and gives it its id."""
+        values = message.chat_id, message.parent_id, message.role, message.text, message.status, message.created
+        with self._db.transaction():
+            sql = "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING id"
+            message.id = self._db.value(sql, *values, _details(message))
+            self._index(message)
+        return message
+
+    def save(self, message: Message) -> None:
+        """Stores a reply's progress. Does nothing if its chat was purged meanwhile."""
+        with self._db.transaction():
+            sql = "UPDATE messages SET text = ?, status = ?, details = ? WHERE id = ?"
+            if self._db.run(sql, message.text, message.status, _details(message), message.id).rowcount:
+                self._index(message)
+
+    def _index(self, message: Message) -> None:
+        if message.status != "running":
+            body = indexable("\n".join([message.text, *(call.result for call in message.calls)]))
+            sql = "INSERT OR REPLACE INTO message_search (rowid, body, chat_id) VALUES (?, ?, ?)"
+            self._db.run(sql, message.id, body, message.chat_id)
+
+    def get(self, message_id: int | None) -> Message | None:
+        rows = self._db.rows("SELECT * FROM messages WHERE id = ?", message_id)
+        return message_from(rows[0]) if rows else None
+
+    def branch(self, last_id: int | None, *, after: int = 0, limit: int = -1) -> list[Message]:
+        """Returns the messages that lead to `last_id`, oldest first. The cost is that of the part returned."""
+        sql = """WITH RECURSIVE line (id) AS (
+                     SELECT ? UNION ALL SELECT parent_id FROM messages JOIN line USING (id) WHERE parent_id > ? LIMIT ?)
+                 SELECT messages.* FROM line CROSS JOIN messages USING (id) WHERE id > ? ORDER BY id"""
+        return [message_from(row) for row in self._db.rows(sql, last_id, after, limit, after)]
+
+    def all(self, chat_id: str) -> list[Message]:
+        """Returns every message of every branch, parents first."""
+        rows = self._db.rows("SELECT * FROM messages WHERE chat_id = ? ORDER BY id", chat_id)
+        return [message_from(row) for row in rows]
+
+    def versions(self, message: Message) -> list[int]:
+        """Returns the ids of the message and of its edits or retries, oldest first."""
+        sql = "SELECT id FROM messages WHERE chat_id = ? AND parent_id IS ? ORDER BY id"
+        return [row[0] for row in self._db.rows(sql, message.chat_id, message.parent_id)]
+
+    def newest_below(self, chat_id: str, message_id: int) -> int:
+        """Returns the end of the latest branch that passes through a message."""
+        sql = """WITH RECURSIVE below (id) AS (
+                     SELECT ? UNION ALL
+                     SELECT messages.id FROM below CROSS JOIN messages ON chat_id = ? AND parent_id = below.id)
+                 SELECT max(id) FROM below"""
+        return int(self._db.value(sql, message_id, chat_id))

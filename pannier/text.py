@@ -1,0 +1,23 @@
+"""Small helpers for text that several parts share."""
+
+from charset_normalizer import from_bytes
+
+
+def decode(data: bytes) -> str | None:
+    """Returns a file's text, whatever its encoding, or None if it is not text."""
+    best = from_bytes(data).best()
+    return None if best is None else str(best)
+
+
+def shorten(text: str, width: int) -> str:
+    """Returns the text on one line of at most `width` characters."""
+    line = " ".join(text[: width * 8].split())
+    return line if len(line) <= width else line[: width - 1].rstrip() + "…"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"

@@ -1,0 +1,1 @@
+"""Tools: where they come from, and the gate that every call passes."""
