@@ -1,16 +1,78 @@
-"""Named sets of settings."""
+"""Named sets of settings. A preset can narrow the tools on offer; it has no field that could trust one."""
 
-from pannier.errors import PannierError
-from pannier.settings import Settings
+from pathlib import PurePath
+from typing import Any
+
+from pydantic import Field
+
+from pannier.prompts.documents import Strict, document_text, parse_document, validated
+from pannier.prompts.output import check_schema
+from pannier.prompts.shelf import Shelf, slug, text_of
+from pannier.prompts.templates import check_wrapper
+from pannier.settings import Settings, ToolChoice, ToolMode
 from pannier.user import User
+
+_DEFAULT = Settings()
+
+OUTLINE = """\
+Role: You are an assistant for ...
+Format: Answer in short, plain sentences.
+Limits: If you do not know, say so.
+Tools: Use a tool when it has the facts, and never invent its result."""
+
+
+class Preset(Strict):
+    description: str = ""
+    system: str = ""
+    template: str = ""
+    temperature: float = Field(default=_DEFAULT.temperature, ge=0, le=2)
+    top_p: float = Field(default=_DEFAULT.top_p, ge=0, le=1)
+    max_tokens: int = Field(default=_DEFAULT.max_tokens, ge=1, le=1_000_000)
+    think: bool = _DEFAULT.think
+    tools: tuple[str, ...] | None = None
+    tool_mode: ToolMode = _DEFAULT.tool_mode
+    tool_choice: ToolChoice = _DEFAULT.tool_choice
+    output_schema: dict[str, Any] | None = None
+
+    @classmethod
+    def of(cls, settings: Settings, description: str = "") -> "Preset":
+        fields = settings.model_dump(include=set(cls.model_fields))
+        return validated(cls, fields | {"description": description}, "The preset")
+
+    def values(self) -> dict[str, Any]:
+        """Returns the fields of Settings that the preset decides."""
+        return self.model_dump(exclude={"description"})
+
+    def text(self) -> str:
+        return document_text("preset", {k: v for k, v in self.model_dump(mode="json").items() if v not in (None, "")})
+
+
+def parse_preset(text: str, label: str) -> Preset:
+    return parse_document(Preset, "preset", text, label)
+
+
+PRESETS = Shelf("preset", "presets", (".yaml", ".yml"), parse_preset)
 
 
 def preset_names(user: User) -> list[str]:
-    return ["general"]
+    return sorted(PRESETS.names(user), key=lambda name: name != _DEFAULT.preset)
 
 
 def apply_preset(user: User, name: str, settings: Settings) -> Settings:
     """Returns the settings with a preset's values in place. The model and the context size stay."""
-    if name not in preset_names(user):
-        raise PannierError(f"There is no preset {name}; use one of {', '.join(preset_names(user))}.")
-    return settings.changed(preset=name, system="You are a helpful assistant. Be clear and brief.")
+    return settings.changed(preset=slug(name), **PRESETS.load(user, name).values())
+
+
+def save_preset(user: User, name: str, preset: Preset) -> None:
+    if preset.template.strip():
+        check_wrapper(preset.template)
+    if preset.output_schema is not None:
+        check_schema(preset.output_schema, "The output schema")
+    PRESETS.write(user, name, preset.text())
+
+
+def import_preset(user: User, file_name: str, data: bytes) -> str:
+    """Adds a preset beside the others, never in place of one, and returns its name."""
+    name = PRESETS.free_name(user, PurePath(file_name).stem)
+    save_preset(user, name, parse_preset(text_of(data, file_name), file_name))
+    return name

@@ -1,0 +1,110 @@
+"""Presets and checks as YAML that a person can read and edit."""
+
+import contextlib
+import json
+import re
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from pannier.errors import PannierError
+
+FORMAT_VERSION = 1
+MAX_DEPTH = 60
+# Only below these keys is a bare word read as JSON. Elsewhere `no`, `007` and `12.50` stay as they were typed.
+_JSON_KEYS = ("output_schema", "arguments")
+_JSON_WORD = re.compile(r"true|false|null|-?(0|[1-9]\d{0,99})(\.\d+)?(e[-+]?\d+)?", re.I | re.A)
+
+
+class Strict(BaseModel):
+    """A misspelt field is refused, since ignoring it would change the result unseen."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+D = TypeVar("D", bound=Strict)
+
+
+def parse_document(model: type[D], kind: str, text: str, label: str) -> D:
+    try:
+        root = yaml.compose(text, yaml.BaseLoader)
+        fields = _value(root, False, 0, set()) if root else None
+    except yaml.YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "a control character")
+        where = f", line {mark.line + 1}" if mark else ""
+        raise PannierError(f"{label}{where}: {problem}; correct it and try again.") from error
+    except RecursionError as error:
+        raise PannierError(f"{label} is nested over {MAX_DEPTH} levels deep; simplify it.") from error
+    header, wanted = f"pannier_{kind}", str(FORMAT_VERSION)
+    version = fields.pop(header, None) if isinstance(fields, dict) else None
+    if version is None:
+        raise PannierError(f"{label} is not a {kind} file; one starts with the line `{header}: {wanted}`.")
+    if version != wanted:
+        raise PannierError(f"{label} has format {version}, and this Pannier reads format {wanted}; upgrade Pannier.")
+    return validated(model, fields, label)
+
+
+def validated(model: type[D], fields: Any, label: str) -> D:
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = " › ".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
+        problem = "no such field" if first["type"] == "extra_forbidden" else first["msg"].removeprefix("Value error, ")
+        problem = problem.replace("valid tuple", "list, such as [a, b]")
+        raise PannierError(f"{label}, {where}: {problem[0].lower()}{problem[1:]}; correct it and try again.") from error
+
+
+def _fault(node: yaml.Node, problem: str) -> yaml.YAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
+
+
+def _value(node: yaml.Node, as_json: bool, depth: int, seen: set[int]) -> Any:
+    if id(node) in seen:
+        raise _fault(node, "this value is used again through an alias, which Pannier does not follow")
+    if depth > MAX_DEPTH:
+        raise _fault(node, f"values are nested over {MAX_DEPTH} levels deep")
+    seen.add(id(node))
+    if isinstance(node, yaml.MappingNode):
+        return _mapping(node, as_json, depth, seen)
+    if isinstance(node, yaml.SequenceNode):
+        return [_value(item, as_json, depth + 1, seen) for item in node.value]
+    if isinstance(node, yaml.ScalarNode) and not node.style:
+        if not node.value:
+            return None
+        if as_json and _JSON_WORD.fullmatch(node.value):
+            return json.loads(node.value.lower())
+    with contextlib.suppress(UnicodeError):
+        return node.value.encode("utf-16", "surrogatepass").decode("utf-16")  # joins an emoji escaped as in JSON
+    raise _fault(node, "an escape here is not a whole character")
+
+
+def _mapping(node: yaml.MappingNode, as_json: bool, depth: int, seen: set[int]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for key, item in node.value:
+        if not isinstance(key, yaml.ScalarNode):
+            raise _fault(key, "text that starts with { or [ needs quotes around it")
+        name = key.value if as_json else re.sub("[ -]", "_", key.value.lower())
+        if name in fields:
+            raise _fault(key, f"{name} is given twice")
+        fields[name] = _value(item, as_json or name in _JSON_KEYS, depth + 1, seen)
+    return {name: value for name, value in fields.items() if as_json or value is not None}
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        # YAML takes these three for line ends, and only double quotes keep them.
+        quoted = re.search("[\x85\u2028\u2029]", text) or _JSON_WORD.fullmatch(text)
+        return self.represent_scalar("tag:yaml.org,2002:str", text, '"' if quoted else "|" if "\n" in text else None)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def document_text(kind: str, fields: dict[str, Any]) -> str:
+    document = {f"pannier_{kind}": FORMAT_VERSION} | fields
+    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)

@@ -1,0 +1,111 @@
+"""A user's named files of one kind, laid over those that ship with Pannier."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import count
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from pannier.errors import PannierError
+from pannier.messages import new_id
+from pannier.text import decode
+from pannier.user import User
+
+T = TypeVar("T")
+
+SHIPPED = Path(__file__).with_name("shipped")
+MAX_FILE_BYTES = 2_000_000
+MAX_NAME_LENGTH = 48
+
+
+def slug(name: str) -> str:
+    """Returns a name that is safe as a file name, in Markdown and after a slash."""
+    return "-".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", name).lower()))[:MAX_NAME_LENGTH].rstrip("-")
+
+
+def text_of(data: bytes, label: str) -> str:
+    if len(data) > MAX_FILE_BYTES:
+        raise PannierError(f"{label} is over {MAX_FILE_BYTES // 10**6} MB; make it smaller.")
+    text = decode(data)
+    if text is None:
+        raise PannierError(f"{label} is not a text file; save it as UTF-8.")
+    return re.sub("\r\n?", "\n", text.lstrip("\ufeff"))
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return text_of(file.read(MAX_FILE_BYTES + 1), path.name)
+    except OSError as error:
+        raise PannierError(f"{path.name} cannot be read ({error.strerror}); check the file.") from error
+
+
+@lru_cache(maxsize=256)
+def _parsed(parse: Callable[[str, str], object], path: Path, _version: tuple[int, ...]) -> object:
+    return parse(read_text(path), path.name)
+
+
+@dataclass(frozen=True)
+class Shelf(Generic[T]):
+    noun: str
+    folder: str
+    suffixes: tuple[str, ...]  # new files get the first
+    parse: Callable[[str, str], T]  # takes a file's text, and its name for errors
+
+    def _files(self, root: Path) -> dict[str, Path]:
+        found = [path for path in sorted((root / self.folder).glob("[!.]*")) if path.suffix.lower() in self.suffixes]
+        return {name: path for path in found if (name := slug(path.stem)) and path.is_file()}
+
+    def shipped(self) -> dict[str, Path]:
+        return self._files(SHIPPED)
+
+    def own(self, user: User) -> dict[str, Path]:
+        return self._files(user.store.folder)
+
+    def names(self, user: User) -> list[str]:
+        return sorted(self.shipped() | self.own(user))
+
+    def path(self, user: User, name: str) -> Path:
+        path = self.own(user).get(slug(name)) or self.shipped().get(slug(name))
+        if path is None:
+            raise PannierError(f"There is no {self.noun} {name}; use one of {', '.join(self.names(user))}.")
+        return path
+
+    def load(self, user: User, name: str) -> T:
+        path = self.path(user, name)
+        facts = path.stat()
+        return _parsed(self.parse, path, (facts.st_ino, facts.st_mtime_ns, facts.st_size))  # type: ignore[return-value]
+
+    def free_name(self, user: User, wanted: str) -> str:
+        taken, stem = self.names(user), slug(wanted) or slug(self.noun)
+        numbered = (f"{slug(stem[: MAX_NAME_LENGTH - 6])}-{number}" for number in count(2))
+        return next(name for name in numbered if name not in taken) if stem in taken else stem
+
+    def new_name(self, user: User, wanted: str) -> str:
+        """Returns the name for a new file, or refuses one that would replace another."""
+        name = slug(wanted)
+        if not name:
+            raise PannierError(f"Give the {self.noun} a name with a letter or a digit in it.")
+        if name in self.names(user):
+            raise PannierError(f"There is already a {self.noun} called {name}; choose another name.")
+        return name
+
+    def write(self, user: User, name: str, text: str) -> None:
+        """Replaces the file whole or not at all, and never with one that could not be read back."""
+        path = self.own(user).get(slug(name)) or user.store.folder / self.folder / f"{slug(name)}{self.suffixes[0]}"
+        self.parse(text_of(text.encode(), path.name), path.name)
+        draft = path.with_name(f".{new_id()}")
+        try:
+            path.parent.mkdir(exist_ok=True)
+            draft.write_bytes(text.encode())
+            draft.replace(path)
+        except OSError as error:
+            raise PannierError(f"{path.name} cannot be saved ({error.strerror}); check the data folder.") from error
+
+    def delete(self, user: User, name: str) -> None:
+        """Deletes the user's file, which uncovers the shipped one if there is one."""
+        if path := self.own(user).get(slug(name)):
+            path.unlink(missing_ok=True)

@@ -1,0 +1,19 @@
+pannier_preset: 1
+description: Pulls the people, places, dates and amounts out of a text, as JSON.
+system: >-
+  List each person, organization, place, date and amount in the user's text. Copy each value exactly as written, and
+  add nothing that is not there.
+temperature: 0
+tools: []
+output_schema:
+  type: object
+  properties:
+    items:
+      type: array
+      items:
+        type: object
+        properties:
+          value: {type: string}
+          kind: {enum: [person, organization, place, date, amount]}
+        required: [value, kind]
+  required: [items]
