@@ -8,6 +8,7 @@ from typing import Any
 from pannier.errors import PannierError
 from pannier.messages import Message
 from pannier.prompts.shelf import read_text
+from pannier.settings import Settings
 from pannier.text import shorten
 
 MAX_SCHEMA_DEPTH = 50
@@ -78,6 +79,14 @@ def _check_reference(schema: dict[str, Any], reference: str, label: str) -> None
             f"{label} refers to {shorten(reference, 100)}, which is not in it. Nothing is fetched; "
             'put that part under "$defs".'
         ) from error
+
+
+def schema_instruction(settings: Settings) -> str:
+    """Tells the model the schema, which the grammar enforces but never shows."""
+    if not settings.output_schema:
+        return ""
+    schema = json.dumps(settings.output_schema, ensure_ascii=False, separators=(",", ":"))
+    return f"Give your answer as JSON that fits this schema: {schema}"
 
 
 def check_output(reply: Message) -> None:
