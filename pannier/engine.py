@@ -1,6 +1,7 @@
 """The one engine of a process. It owns a background event loop, so work goes on whatever the page does."""
 
 import asyncio
+import shutil
 import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future
@@ -8,6 +9,7 @@ from typing import Any, Self, TypeVar
 
 from pannier import paths
 from pannier.chat.job import Jobs
+from pannier.chat.read_ahead import ReadAhead
 from pannier.servers.registry import Servers
 from pannier.settings import Options
 from pannier.store import Store
@@ -24,6 +26,7 @@ class Engine:
         self.owner = User(OWNER_ID, Store(self.home))
         self.loop = asyncio.new_event_loop()
         self.jobs = Jobs()
+        self.read_ahead = ReadAhead()
         self.servers = Servers(self.home, self.owner.store.preferences)
         self.toolbox = Toolbox(self.options, self.home, self.owner.store.preferences)
         self._guests: dict[str, User] = {}
@@ -48,6 +51,17 @@ class Engine:
             if guest_id not in self._guests:
                 self._guests[guest_id] = User(guest_id, Store(self.home / "guests" / guest_id))
             return self._guests[guest_id]
+
+    def remove_guest(self, guest_id: str) -> None:
+        """Ends the guest's turns and deletes all that they stored."""
+        store = self.guest(guest_id).store
+        for job in self.jobs.running(guest_id):
+            job.stop()
+            job.wait(10)
+        with self._guests_lock:
+            del self._guests[guest_id]
+            store.db.close()
+            shutil.rmtree(store.folder)
 
     def close(self) -> None:
         self.run(self._shut_down())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
@@ -56,6 +57,13 @@ class Dialogue:
         dialogue.past = load_past(dialogue)
         return dialogue
 
+    def at(self, last_id: int | None) -> Dialogue:
+        """Returns the same dialogue up to another message, with its past read afresh."""
+        moved = copy.copy(self)
+        moved.last_id = last_id
+        moved.past = load_past(moved)
+        return moved
+
     @property
     def window(self) -> int:
         return self.settings.window(self.model.window)
@@ -86,6 +94,7 @@ class Dialogue:
     async def complete(self, request: Request, on_chunk: Callable[[Chunk], None] = lambda chunk: None) -> Chunk:
         """Sends one request and returns the whole answer. The caller holds a place in the server's queue."""
         whole = Chunk()
+        self.engine.read_ahead.saw(self.server, request, whole)
         async with aclosing(self.server.stream(request)) as chunks:
             async for chunk in chunks:
                 whole.add(chunk)

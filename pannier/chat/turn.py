@@ -13,7 +13,6 @@ from pannier.chat.dialogue import Dialogue
 from pannier.chat.events import Asked, CallChanged, Noticed, Thought, Working, Wrote
 from pannier.chat.job import Job
 from pannier.chat.prompt import Prompt
-from pannier.chat.read_ahead import after_turn
 from pannier.errors import PannierError, PromptTooLong
 from pannier.memory import upkeep
 from pannier.messages import Call, Message, Round, Usage
@@ -60,8 +59,9 @@ async def run_turn(
         logger.exception("A turn failed")
         reply.status, reply.error = "error", f"Pannier hit a fault of its own ({error!r}); retry, and please report it."
     user.store.messages.save(reply)
-    if turn and reply.status in ("done", "length"):
-        after_turn(turn.dialogue, reply)
+    chat = user.store.chats.get(reply.chat_id)
+    if turn and chat and chat.listed and chat.head_id == reply.id and reply.status in ("done", "length"):
+        engine.read_ahead.want(turn.dialogue.at(reply.id), compact=True)
 
 
 class Turn:
@@ -84,7 +84,7 @@ class Turn:
             await upkeep.prepare(self)
             await self.dialogue.mode.answer(self)
         finally:
-            self.dialogue.server.queue.leave(self._ticket)
+            self.step_aside()
             self.usage.seconds = time.time() - self.reply.created
         if not (self.reply.text.strip() or self._cut):
             raise PannierError("The model gave no answer; retry, or put the question another way.")
@@ -159,10 +159,13 @@ class Turn:
         round_ = Round(text=self.reply.text, thinking=self.reply.thinking, calls=calls)
         self.reply.rounds.append(round_)
         self.reply.text = self.reply.thinking = ""
-        # A tool or an approval may take long, and others can use the model meanwhile.
-        self.dialogue.server.queue.leave(self._ticket)
+        self.step_aside()  # a tool or an approval may take long
         await gate.run_calls(self, calls)
         return round_
+
+    def step_aside(self) -> None:
+        """Lets whoever waits use the model. This turn's next request goes back to the front of the queue."""
+        self.dialogue.server.queue.leave(self._ticket)
 
     def call_changed(self, call: Call) -> None:
         self.save()

@@ -117,6 +117,10 @@ class Handler(BaseHTTPRequestHandler):
         template = facts.get("template", "{{ range .Messages }}{{ .Content }}{{ end }}")
         self.send_json({"capabilities": facts["capabilities"], "model_info": info, "template": template})
 
+    def api_generate(self, body):
+        self.server.read_ahead.append(body)
+        self.send_json({"response": ".", "done": True, "done_reason": "length"})
+
     def api_chat(self, body):
         server, options = self.server, body.get("options", {})
         facts = server.models.get(body["model"])
