@@ -1,0 +1,46 @@
+"""Pannier's web app: the navigation and what every page shares. Run it with `pannier` or `streamlit run app.py`."""
+
+import streamlit as st
+from starlette.middleware import Middleware
+
+from pannier import paths
+from pannier.ui import server, session
+from pannier.ui.chat.actions import handle_actions
+from pannier.ui.chat.drafts import DRAFT_ROUTE
+from pannier.ui.chat.sidebar import show_sidebar
+from pannier.ui.guard import Guard
+from pannier.ui.layout import errors_shown, show_fault
+from pannier.ui.theme import apply_theme
+
+PAGES = {
+    "chat": ("Chat", "chat_bubble"),
+    "memory": ("Memory", "neurology"),
+    "tools": ("Tools", "handyman"),
+    "tool_log": ("Tool log", "receipt_long"),
+    "prompts": ("Prompts", "edit_note"),
+    "compare": ("Compare", "compare"),
+    "models": ("Models", "deployed_code"),
+    "sharing": ("Share", "ios_share"),
+}
+OWNER_ONLY = {"models"}
+
+
+def main() -> None:
+    apply_theme()
+    pages = [
+        st.Page(f"pages/{name}.py", title=title, icon=f":material/{icon}:", default=name == "chat")
+        for name, (title, icon) in PAGES.items()
+        if (name not in OWNER_ONLY or session.user().is_owner) and (paths.APP / "pages" / f"{name}.py").exists()
+    ]
+    page = st.navigation(pages, position="top")
+    session.follow_url()
+    handle_actions()
+    show_sidebar()
+    with errors_shown():
+        page.run()
+
+
+# A function as the entry point also turns off Streamlit's own discovery of pages/, which would skip the lines above.
+app = st.App(
+    main, routes=[DRAFT_ROUTE], middleware=[Middleware(Guard)], lifespan=server.lifespan, on_script_error=show_fault
+)

@@ -1,0 +1,1 @@
+"""The pieces of the chat page and of the sidebar."""

@@ -1,0 +1,47 @@
+"""The chat page's small dialogs."""
+
+import streamlit as st
+
+from pannier.chat.conversation import TITLE_WIDTH
+from pannier.messages import Message
+from pannier.ui import session
+from pannier.ui.chat.settings_panel import model_label
+from pannier.ui.layout import errors_shown
+
+
+@st.dialog("Edit the message", width="medium")
+def edit(question: Message) -> None:
+    with st.form("edit", border=False):
+        text = st.text_area("Message", question.text, height=160, label_visibility="collapsed")
+        st.caption("This starts a branch. The arrows under the message lead back to the original.")
+        if st.form_submit_button("Send", type="primary") and text.strip():
+            with errors_shown():
+                session.conversation().edit(question, text, session.settings())
+                session.tab().focus_id = None
+                st.rerun()
+
+
+@st.dialog("Retry with another model")
+def retry_with(reply: Message) -> None:
+    models = session.engine().run(session.engine().servers.chat_models())
+    others = [model for model in models if reply.settings is None or model.id != reply.settings.model]
+    if not others:
+        st.write("There is no other model yet. The Models page can add a model or a server.")
+        return
+    model = st.selectbox("Model", others, format_func=model_label)
+    st.caption("Only this turn goes to it. The chat keeps its own model.")
+    if st.button("Retry", type="primary"):
+        session.conversation().retry(reply, session.settings().changed(model=model.id))
+        session.tab().focus_id = None
+        st.rerun()
+
+
+@st.dialog("Rename the chat")
+def rename(chat_id: str) -> None:
+    chats = session.user().store.chats
+    chat = chats.get(chat_id)
+    with st.form("rename", border=False):
+        title = st.text_input("Title", chat.title if chat else "", max_chars=TITLE_WIDTH * 2)
+        if st.form_submit_button("Rename", type="primary") and title.strip():
+            chats.rename(chat_id, title.strip())
+            st.rerun()

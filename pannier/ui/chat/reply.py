@@ -1,0 +1,107 @@
+"""Draws a reply, finished or as it streams."""
+
+import time
+from html import escape
+
+import streamlit as st
+
+from pannier.chat.events import Asked
+from pannier.chat.job import Job
+from pannier.messages import Message
+from pannier.ui.chat import markup
+from pannier.ui.chat.approval import show_approval
+from pannier.ui.text import safe_markdown, settled_length
+
+FRAME_SECONDS = 0.08
+# Past this many characters, the finished blocks are left alone and only the rest is sent again.
+TAIL_CHARACTERS = 1200
+# One endless block cannot be split, so it is redrawn less often as it grows.
+CHARACTERS_PER_SECOND = 30_000
+# Streamlit can only interrupt a script, for Stop or any other click, when the script touches it.
+HEARTBEAT_SECONDS = 0.05
+
+
+def show_reply(reply: Message, footer: str | None = None) -> None:
+    """The text comes first in the page, and a style rule lifts the steps above it."""
+    if reply.settings and reply.settings.output_schema and reply.status == "done":
+        from pannier.ui.prompts.structured import show_structured
+
+        with st.container():
+            show_structured(reply)
+    else:
+        st.markdown(safe_markdown(reply.text), anchors=False)
+    _html_or_nothing(markup.steps(reply))
+    _html_or_nothing(footer or f'{markup.ending(reply)}<div class="pn-footer">{markup.figures(reply)}</div>')
+
+
+def _html_or_nothing(html: str) -> None:
+    # An element that keeps its place spares the browser from redrawing those after it.
+    st.html(html) if html else st.empty()
+
+
+def follow(job: Job) -> None:
+    """Streams a reply into the current container, until it ends or asks something."""
+    LiveReply(job).follow()
+
+
+class LiveReply:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self._tail, self._steps, self._status = st.empty(), st.empty(), st.empty()
+        self._more = st.container()
+        self._settled = 0
+        self._drawn: dict[str, str] = {}
+        self._card: Asked | None = None
+        self._draw()
+
+    def show_card(self) -> None:
+        self._card = self.job.asked
+        show_approval(self.job)
+
+    def follow(self) -> None:
+        """Returns when the reply ends, or when it needs another card than the one shown: another tab may answer."""
+        seen, next_frame = 0, 0.0
+        while not self.job.done and self.job.asked is self._card:
+            "tab" in st.session_state  # noqa: B015  (the heartbeat)
+            if time.monotonic() < next_frame:
+                self.job.wait(min(HEARTBEAT_SECONDS, next_frame - time.monotonic()))
+            elif events := self.job.since(seen, HEARTBEAT_SECONDS):
+                seen += len(events)
+                self._draw()
+                unsettled = len(self._drawn["text"])
+                next_frame = time.monotonic() + max(FRAME_SECONDS, unsettled / CHARACTERS_PER_SECOND) * bool(unsettled)
+        self._draw()
+
+    def _draw(self) -> None:
+        reply = self.job.reply
+        self._draw_text(reply.text)
+        steps = markup.steps(reply, live=not self.job.done)
+        if self._changed("steps", steps):
+            self._steps.html(steps) if steps else self._steps.empty()
+        status = self._status_html(reply)
+        if self._changed("status", status):
+            self._status.html(status) if status else self._status.empty()
+
+    def _draw_text(self, text: str) -> None:
+        tail = text[self._settled :]
+        if len(tail) > TAIL_CHARACTERS and (length := settled_length(tail)):
+            self._tail.markdown(safe_markdown(tail[:length]), anchors=False)
+            self._tail, self._settled, tail = self._more.empty(), self._settled + length, tail[length:]
+        if self._changed("text", tail):
+            self._tail.markdown(safe_markdown(tail), anchors=False)
+
+    def _status_html(self, reply: Message) -> str:
+        job = self.job
+        if job.done:
+            return f'{markup.ending(reply)}<div class="pn-footer">{markup.figures(reply)}</div>'
+        if job.asked or (reply.text and not job.activity):
+            return ""
+        if job.activity:
+            return markup.line("hourglass_top", job.activity)
+        doing = f"Thinking: …{' '.join(reply.thinking[-90:].split())}" if reply.thinking else "Reading"
+        # As an attribute, the wait cannot be mistaken for the reply, by a screen reader or by a script.
+        return f'<div class="pn-wait" data-doing="{escape(doing)}"></div>'
+
+    def _changed(self, part: str, value: str) -> bool:
+        before, self._drawn[part] = self._drawn.get(part), value
+        return before != value

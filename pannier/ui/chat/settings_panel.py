@@ -1,0 +1,89 @@
+"""The model, the preset and the sampling settings. The widgets only mirror `session.settings()`."""
+
+from contextlib import suppress
+from typing import Any
+
+import streamlit as st
+
+from pannier.errors import PannierError
+from pannier.prompts.presets import apply_preset, preset_names
+from pannier.servers.base import ModelInfo
+from pannier.ui import session
+from pannier.ui.text import plain
+
+LONGEST_REPLY = 16_384
+SMALLEST_CONTEXT = 256
+
+
+def model_label(model: ModelInfo) -> str:
+    return f"☁ {model.label} ({model.remote_host})" if model.remote_host else model.label
+
+
+def show_settings() -> None:
+    if st.session_state.pop("redraw_page", False):
+        st.rerun()
+    settings = session.settings()
+    model = _show_model()
+    names = list(dict.fromkeys([*preset_names(session.user()), settings.preset]))
+    st.selectbox("Preset", names, **_bound("preset", settings.preset))
+    st.slider("Temperature", 0.0, 2.0, step=0.05, **_bound("temperature", settings.temperature))
+    st.text_area("System prompt", height=100, **_bound("system", settings.system))
+    st.slider("Top-p", 0.0, 1.0, step=0.05, **_bound("top_p", settings.top_p))
+    if model:
+        _show_limits(model)
+    if st.button("Save as a preset", icon=":material/bookmark_add:", type="tertiary"):
+        from pannier.ui.prompts.save import save_preset_dialog
+
+        save_preset_dialog()
+
+
+def _show_model() -> ModelInfo | None:
+    engine, wanted = session.engine(), session.settings().model
+    if not engine.servers.known:
+        with suppress(PannierError):  # the page says what is wrong, and how to mend it
+            engine.ready.result()
+            engine.run(engine.servers.chat_models())
+    labels = {model.id: model_label(model) for model in engine.servers.known}
+    model = engine.servers.match(wanted)
+    st.selectbox(
+        "Model",
+        list(labels),
+        format_func=lambda model_id: labels.get(model_id, model_id),
+        placeholder=f"{wanted} (missing)" if wanted else "No model yet",
+        index=None if model is None else 0,
+        **_bound("model", model.id if model else None),
+    )
+    return model
+
+
+def _show_limits(model: ModelInfo) -> None:
+    settings = session.settings()
+    window = settings.window(model.window)
+    longest = min(max(LONGEST_REPLY, settings.max_tokens), window)
+    reply_length = min(settings.max_tokens, longest)
+    st.slider("Reply length", min(16, reply_length), longest, step=16, **_bound("max_tokens", reply_length))
+    if model.window > SMALLEST_CONTEXT:
+        st.slider("Context size", SMALLEST_CONTEXT, model.window, step=256, **_bound("context", window))
+    if "thinking" in model.capabilities:
+        st.toggle("Think before answering", **_bound("think", settings.think))
+
+
+def _bound(field: str, value: object) -> dict[str, Any]:
+    key = f"setting_{field}"
+    # Setting an equal value again would undo what the user is typing.
+    if key not in st.session_state or st.session_state[key] != value:
+        st.session_state[key] = value
+    return {"key": key, "on_change": _store, "args": (field, key)}
+
+
+def _store(field: str, key: str) -> None:
+    value, settings = st.session_state[key], session.settings()
+    try:
+        if field == "preset":
+            session.set_settings(apply_preset(session.user(), value, settings))
+        elif value is not None:
+            session.set_settings(settings.changed(**{field: value}))
+    except PannierError as error:
+        st.toast(plain(str(error)), icon=":material/error:")
+    # These change the prompt itself, which the pages show and the model reads ahead.
+    st.session_state.redraw_page = field in ("model", "preset", "system", "context", "think")

@@ -1,0 +1,99 @@
+"""The open branch of a chat. Only its latest messages are drawn, so a long chat is as quick as a short one."""
+
+from html import escape
+
+import streamlit as st
+
+from pannier.chat.job import Job
+from pannier.memory.past import folds
+from pannier.memory.pins import pinned_ids
+from pannier.messages import Chat, Message
+from pannier.text import counted
+from pannier.ui import session
+from pannier.ui.chat import markup
+from pannier.ui.chat.reply import LiveReply, show_reply
+
+DRAWN = 10
+# The first drawn message moves on in rare, large steps, because each move redraws them all.
+MOST_DRAWN = 20
+
+
+def load_history(chat: Chat, *, streaming: bool) -> list[Message]:
+    """Brings session state up to date with the store."""
+    tab, messages = session.tab(), session.user().store.messages
+    most = MOST_DRAWN + tab.earlier
+    if tab.focus_id:
+        tab.history = messages.branch(tab.focus_id, limit=DRAWN + tab.earlier)
+        return tab.history
+    # The same first message as last time, unless that makes too many or is on another branch.
+    history = messages.branch(chat.head_id, after=tab.history[0].id - 1, limit=most + DRAWN) if tab.history else []
+    if not history or history[0].id != tab.history[0].id or (len(history) > most and not streaming):
+        history = messages.branch(chat.head_id, limit=DRAWN + tab.earlier)
+    tab.history = history
+    return history
+
+
+def load_earlier() -> None:
+    tab = session.tab()
+    tab.earlier, tab.history = len(tab.history), []
+
+
+def show_transcript(chat: Chat, jobs: list[Job]) -> list[LiveReply]:
+    """Returns the replies that are still being written."""
+    store, running = session.user().store, {job.reply.id: job for job in jobs}
+    history = load_history(chat, streaming=bool(jobs))
+    pinned, folded = pinned_ids(store, chat.id), folds(store, [message.id for message in history])
+    earlier = markup.text_button("earlier", "", "Show earlier messages") if history and history[0].parent_id else ""
+    st.html(f'<div class="pn-earlier">{earlier}</div>')
+    live = []
+    for message in history:
+        with st.chat_message(message.role):
+            if message.id in running:
+                live.append(LiveReply(running[message.id]))
+                live[-1].show_card()
+                continue
+            marks = _fold(folded.get(message.id))
+            buttons = _shared_buttons(message, store.messages.versions(message), message.id in pinned)
+            if message.role == "user":
+                st.html(_question(message, buttons) + marks)
+            else:
+                show_reply(message, _footer(message, buttons, is_last=message.id == chat.head_id) + marks)
+    if history and history[-1].id != chat.head_id:
+        st.html(f'<div class="pn-earlier">{markup.text_button("latest", "", "Go to the latest message")}</div>')
+    return live
+
+
+def _shared_buttons(message: Message, versions: list[int], pinned: bool) -> str:
+    pin = markup.icon_button("pin", message.id, "keep", "Unpin" if pinned else "Pin", on=pinned)
+    return markup.switcher(message, versions) + markup.copy_button(message.text) + pin
+
+
+def _question(question: Message, buttons: str) -> str:
+    files = "".join(markup.badge("attach_file", attachment.name) for attachment in question.attachments)
+    bubble = f'<div class="pn-bubble">{escape(question.text)}</div>' if question.text else ""
+    sent = markup.step("send", "What was sent", "", markup.block(question.sent)) if question.sent else ""
+    edit = markup.icon_button("edit", question.id, "edit", "Edit")
+    return (
+        f'<div class="pn-question">{bubble}<div>{files}</div>{sent}<div class="pn-footer">{buttons}{edit}</div></div>'
+    )
+
+
+def _footer(reply: Message, buttons: str, is_last: bool) -> str:
+    buttons += "".join(
+        markup.icon_button(action, reply.id, icon, label)
+        for action, icon, label in (
+            ("retry", "refresh", "Retry"),
+            ("retry_with", "swap_horiz", "Retry with…"),
+            ("inspect", "manage_search", "Inspect"),
+            ("keep", "fact_check", "Keep as a check"),
+        )
+    )
+    ending = markup.ending(reply, can_act=True, is_last=is_last)
+    return f'{ending}<div class="pn-footer"><span>{buttons}</span>{markup.figures(reply)}</div>'
+
+
+def _fold(count: int | None) -> str:
+    if not count:
+        return ""
+    label = f"{counted(count, 'message')} above this line folded into memory"
+    return f'<div class="pn-fold">{markup.text_button("memory", "", label, "pn-link")}</div>'

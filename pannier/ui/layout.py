@@ -1,0 +1,39 @@
+"""Small pieces that pages share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from html import escape
+
+import streamlit as st
+
+from pannier.errors import PannierError
+from pannier.ui.text import plain
+
+
+def page_header(title: str, caption: str) -> None:
+    st.html(f'<header class="pn-header"><h1>{escape(title)}</h1><p>{escape(caption)}</p></header>')
+
+
+def empty_state(icon: str, title: str, text: str) -> None:
+    """`icon` names a Material symbol, such as "inbox"."""
+    name = escape(icon.removeprefix(":material/").removesuffix(":"))
+    st.html(f'<div class="pn-empty"><i data-icon="{name}"></i><h3>{escape(title)}</h3><p>{escape(text)}</p></div>')
+
+
+def show_error(text: str) -> None:
+    st.error(plain(text), icon=":material/error:")
+
+
+@contextmanager
+def errors_shown() -> Iterator[None]:
+    try:
+        yield
+    except PannierError as error:
+        show_error(str(error))
+
+
+def show_fault(error: Exception) -> bool:
+    """Stands in for Streamlit's traceback, which goes to the terminal only."""
+    fault = "Pannier hit a fault of its own; reload the page. Your chats are safe, and the terminal has the details."
+    show_error(str(error) if isinstance(error, PannierError) else fault)
+    return True
