@@ -2,7 +2,13 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 from typing import Any
+
+from pannier.tools.schema import for_model
+
+DEFAULT_TIMEOUT = 30.0
 
 
 class ToolError(Exception):
@@ -20,8 +26,20 @@ class Tool:
     writes: bool = False  # true of every MCP tool, whatever its server claims
     read_only_hint: bool | None = None  # an MCP server's own claim: shown, not believed
     examples: tuple[str, ...] = ()  # requests that this tool answers
+    timeout: float = DEFAULT_TIMEOUT
+    path: Path | None = None  # the plugin's file
+    key: str = ""  # what rules and grants are filed under; a name alone could pass to another tool
+    asks: bool | None = None  # the user's rule, where it differs from `writes`
+
+    @property
+    def needs_approval(self) -> bool:
+        return self.writes if self.asks is None else self.asks
+
+    @cached_property
+    def _told_parameters(self) -> dict[str, Any]:
+        return for_model(self.parameters)
 
     def definition(self) -> dict[str, Any]:
         """Returns the tool as the model gets it."""
-        function = {"name": self.name, "description": self.description, "parameters": self.parameters}
+        function = {"name": self.name, "description": self.description, "parameters": self._told_parameters}
         return {"type": "function", "function": function}

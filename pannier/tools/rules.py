@@ -1,0 +1,33 @@
+"""The owner's choices for each tool: on or off, ask or allow, shared or not."""
+
+from typing import Any, Literal
+
+from pannier.store.preferences import Preferences
+
+Choice = Literal["on", "asks", "shared"]
+
+SHARED_AT_FIRST = ("shipped:clock.py:get_current_time", "shipped:calculator.py:calculate")
+
+
+def mcp_key(server: str, name: str = "") -> str:
+    return f"mcp:{server!r}:{name}"
+
+
+class Rules:
+    def __init__(self, preferences: Preferences) -> None:
+        self._preferences = preferences
+
+    def all(self) -> dict[str, dict[Choice, bool]]:
+        """Returns what the owner has set, by the tool's key."""
+        saved: dict[str, Any] = self._preferences.get("tool_rules", {})
+        return saved
+
+    def set(self, key: str, choice: Choice, value: bool) -> None:
+        saved = self.all()
+        saved.setdefault(key, {})[choice] = value
+        self._preferences.set("tool_rules", saved)
+
+    def forget_server(self, server: str) -> None:
+        """Keeps what was allowed for a removed MCP server from passing to another of the same name."""
+        kept = {key: rule for key, rule in self.all().items() if not key.startswith(mcp_key(server))}
+        self._preferences.set("tool_rules", kept)
