@@ -2,20 +2,114 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from pannier.messages import Message
+from pannier.memory.checkpoints import Fold, fold_in_force
+from pannier.memory.passages import SPEAKERS
+from pannier.memory.pins import Pin, pins_of
+from pannier.memory.tokens import MESSAGE_TOKENS
+from pannier.messages import Call, Message
+from pannier.store import Store
+from pannier.store.messages import message_from
 
 if TYPE_CHECKING:
     from pannier.chat.dialogue import Dialogue
 
+Exchange = tuple[Message, Message]
+
+PAGE_MESSAGES = 64
+# In characters, so that a better token estimate never changes a prompt that the server has cached.
+SHRUNK_CHARACTERS = 300
+
+# Every page draw loads the same rows. A row is its own key, so a changed message is never served stale.
+_parsed = lru_cache(maxsize=2048)(message_from)
+
 
 @dataclass(frozen=True)
 class Past:
-    turns: list[tuple[Message, Message]]
+    turns: list[Exchange]  # shared with other threads: copy a message before changing it
+    fold: Fold
+    pins: list[Pin]  # of the whole chat
+    partial: bool = False  # the turns overflow the window, and older ones that no fold covers were not loaded
+
+    @property
+    def pinned_text(self) -> str:
+        """A pinned message joins this only once it is folded, so that pinning it leaves the cached prompt alone."""
+        lines = [
+            f"{SPEAKERS[pin.role]}: {pin.text}"
+            for pin in self.pins
+            if not pin.message_id
+            or (pin.message_id <= self.fold.through_id and pin.message_id not in self.fold.elsewhere)
+        ]
+        return "\n".join(["Pinned, to keep in mind:", *lines]) if lines else ""
+
+    @property
+    def summary_text(self) -> str:
+        pinned = {pin.message_id for pin in self.pins}
+        lines = [
+            detail.line
+            for detail in self.fold.details
+            if detail.kept and (detail.message_id not in pinned or detail.line.startswith("Result"))
+        ]
+        parts = {"Said earlier in this chat:": "\n".join(lines), "Summary of this chat so far:": self.fold.summary}
+        return "\n\n".join(f"{title}\n{text}" for title, text in parts.items() if text)
 
 
-def load_past(dialogue: Dialogue) -> Past:
-    messages = dialogue.user.store.messages.branch(dialogue.last_id)
-    return Past([turn for turn in zip(messages[::2], messages[1::2], strict=True) if not turn[1].is_blank])
+def load_past(dialogue: Dialogue, fold: Fold | None = None) -> Past:
+    """Loads the turns after the fold in force, or after `fold`. The cost is bounded by the window, not the chat."""
+    store = dialogue.user.store
+    fold = fold or fold_in_force(store, dialogue.chat_id, dialogue.last_id)
+    turns: list[Exchange] = []
+    tokens = 0
+    for page in _pages(store, dialogue.last_id, fold.through_id):
+        if tokens > dialogue.window:
+            return Past(turns, fold, pins_of(store, dialogue.chat_id), partial=True)
+        whole = [turn for turn in zip(page[::2], page[1::2], strict=True) if not turn[1].is_blank]
+        turns = [shrunk(turn) if turn[1].id <= fold.shrunk_id else turn for turn in whole] + turns
+        texts = [message.text for turn in whole for message in turn]
+        tokens += dialogue.counter.text("".join(texts)) + MESSAGE_TOKENS * len(texts)
+    return Past(turns, fold, pins_of(store, dialogue.chat_id))
+
+
+def _pages(store: Store, last_id: int | None, after: int) -> Iterator[list[Message]]:
+    """Yields a branch from its end, a page at a time."""
+    sql = """WITH RECURSIVE line (id) AS (
+                 SELECT ? UNION ALL SELECT parent_id FROM messages JOIN line USING (id) WHERE parent_id > ? LIMIT ?)
+             SELECT messages.* FROM line CROSS JOIN messages USING (id) ORDER BY id"""
+    while last_id and last_id > after:
+        page = [_parsed(row) for row in store.db.rows(sql, last_id, after, PAGE_MESSAGES)]
+        yield page
+        last_id = page[0].parent_id if page else None
+
+
+def shrunk(turn: Exchange) -> Exchange:
+    """Returns a turn with each long tool result cut to its start, and without what was recalled or long files."""
+    question, reply = turn
+    if not (reply.rounds or reply.notes):
+        return turn
+    rounds = [one.model_copy(update={"calls": [_shrunk_call(call) for call in one.calls]}) for one in reply.rounds]
+    notes = [
+        note
+        for note in reply.notes
+        if note.source == "attached" and len(note.text) <= SHRUNK_CHARACTERS and not note.images
+    ]
+    return question, reply.model_copy(update={"rounds": rounds, "notes": notes})
+
+
+def _shrunk_call(call: Call) -> Call:
+    mark = "\n[The rest of this old result was left out to save room.]"
+    if len(call.result) <= SHRUNK_CHARACTERS + len(mark):
+        return call
+    return call.model_copy(update={"result": call.result[:SHRUNK_CHARACTERS] + mark, "excerpt": True})
+
+
+def folds(store: Store, message_ids: Iterable[int]) -> dict[int, int]:
+    """For the end of a branch, returns each message at which it was folded, with the count folded up to there."""
+    shown = set(message_ids)
+    sql = """SELECT through_id, json_extract(record, '$.count') FROM folds
+             WHERE anchor_id IN (SELECT value FROM json_each(?)) AND NOT undone"""
+    return {through: count for through, count in store.db.rows(sql, json.dumps(list(shown))) if through in shown}

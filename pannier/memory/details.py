@@ -1,0 +1,101 @@
+"""Finds the ids, emails, numbers and names in folded messages, and keeps those that a summary drops."""
+
+import collections
+import re
+from collections.abc import Iterable, Sequence
+
+from pydantic import BaseModel
+
+from pannier.memory.passages import Passage, keywords, passages
+from pannier.memory.tokens import Counter
+from pannier.messages import Message
+
+MAX_DETAILS = 80
+# A model can write its own general knowledge again, so what only it said may take no more than this share.
+MODEL_SHARE = 0.25
+
+_LINK = r"""https?://[^\s"'<>)]*[\w/]|(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+"""
+_CODE = r"(?<![A-Za-z0-9_-])(?=[A-Za-z0-9_-]*\d)(?=[0-9_-]*[A-Za-z])[A-Za-z0-9]+(?:[_-][A-Za-z0-9]+)*"
+_NUMBER = r"\d+(?:[.,:/-]\d+)*"
+_CAPITALISED = r"[A-ZÀ-ÞА-Я][^\W\d_]+"
+# A capital tells of a name only inside a sentence, or at the start of a JSON value.
+_NAME = rf"""(?:(?<=[\w,:] )|(?<=: ")){_CAPITALISED}(?:[ -]{_CAPITALISED})*"""
+_VALUE = re.compile(f"(?P<id>{_LINK}|{_CODE})|(?P<number>{_NUMBER})|(?P<name>{_NAME})")
+
+
+class Detail(BaseModel):
+    """A sentence that holds something a later question may need. A bare value would mean nothing to the model."""
+
+    message_id: int
+    line: str
+    values: list[str]
+    worth: float
+    from_model: bool = False
+    kept: bool = False  # it is in the prompt
+
+    def missing_from(self, summary: str) -> list[str]:
+        """Returns the values that a summary lacks or, for a sentence without any, the words."""
+        wanted = self.values or keywords(self.line.partition(": ")[2])
+        text = summary.lower()
+        return [one for one in wanted if one.lower() not in text or not _stands_alone(one.lower(), text)]
+
+
+def _stands_alone(value: str, text: str) -> bool:
+    return bool(re.search(rf"(?<![a-z0-9]){re.escape(value)}(?![a-z0-9])", text))
+
+
+def _detail(passage: Passage) -> Detail | None:
+    found = list(_VALUE.finditer(passage.text))
+    kinds = {match.lastgroup for match in found}
+    worth = 2.0 if "id" in kinds else 1.5 if kinds else 0.0
+    if passage.is_told:
+        worth += 2.5 if passage.is_personal else 2 if kinds else 1 if len(keywords(passage.text)) > 2 else 0
+    elif passage.is_personal and kinds:
+        worth += 1
+    elif passage.speaker == "Assistant":
+        worth /= 2
+    if not worth or not keywords(passage.text):
+        return None
+    values = list(dict.fromkeys(match.group() for match in found))
+    from_model = passage.speaker == "Assistant"
+    return Detail(message_id=passage.message_id, line=passage.line, values=values, worth=worth, from_model=from_model)
+
+
+def find_details(messages: Iterable[Message]) -> list[Detail]:
+    """Returns the details in order, leaving out a reply's echo of values that came before."""
+    found: list[Detail] = []
+    seen: set[str] = set()
+    for message in messages:
+        for detail in filter(None, map(_detail, passages(message))):
+            if not (detail.from_model and seen.issuperset(detail.values)):
+                found.append(detail)
+                seen.update(detail.values)
+    return found
+
+
+def choose_details(details: Sequence[Detail], summary: str, counter: Counter, allowance: int) -> list[Detail]:
+    """Returns the details most worth carrying on, in the chat's order, with those marked that go in the prompt."""
+    chosen, left, model_left = [], allowance, allowance * MODEL_SHARE
+    unique = list({detail.line: detail for detail in details}.values())
+    for place in _best_first(unique)[:MAX_DETAILS]:
+        detail = unique[place]
+        cost = counter.text(f"{detail.line}\n")
+        fits = cost <= (min(left, model_left) if detail.from_model else left)
+        kept = fits and bool(detail.missing_from(summary))
+        if kept:
+            left -= cost
+            model_left -= cost * detail.from_model
+        chosen.append((detail.message_id, place, detail.model_copy(update={"kept": kept})))
+    return [detail for *_, detail in sorted(chosen)]
+
+
+def _best_first(details: Sequence[Detail]) -> list[int]:
+    """Ranks by worth, less for a sentence that is much like the others. The newer wins a tie."""
+    words = [[word for word in keywords(one.line.partition(": ")[2]) if not word.isdigit()] for one in details]
+    uses = collections.Counter(word for own in words for word in own)
+
+    def rank(place: int) -> tuple[float, int]:
+        rarity = sum(1 / uses[word] for word in words[place]) / max(len(words[place]), 1)
+        return round(details[place].worth * (0.4 + 0.6 * rarity), 1), details[place].message_id
+
+    return sorted(range(len(details)), key=rank, reverse=True)

@@ -1,0 +1,176 @@
+"""Finds the folded passages that bear on a question."""
+
+from __future__ import annotations
+
+import math
+import sqlite3
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import closing
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from pannier.memory.passages import Passage, keywords, passages
+from pannier.messages import Message, Note
+from pannier.store.search import indexable, phrase
+from pannier.text import shorten
+
+if TYPE_CHECKING:
+    from pannier.chat.dialogue import Dialogue
+
+TITLE = "From earlier in this chat:"
+# Every recalled token is read before the first token of the answer, so recall takes few and short passages.
+MAX_TOKENS = 160
+MAX_PASSAGES = 4
+# These bound the work, whatever the length of the question or of the chat.
+MAX_WORDS = 16
+MAX_HITS = 24
+MAX_MESSAGES = 12
+# A word that stands once in the chat scores 1.
+MIN_SCORE = 0.4
+RELATED_WEIGHT = 0.7
+
+
+class Term(NamedTuple):
+    word: str  # of the question
+    query: str
+    weight: float
+    hits: list[int]
+
+
+def recall(dialogue: Dialogue, question: str, room: int) -> list[Note]:
+    """Returns a note for each passage, in the chat's order, so that a correction follows what it corrects."""
+    fold = dialogue.past.fold
+    if not fold.id:
+        return []
+    terms = _terms(dialogue, question)
+    left = min(room, MAX_TOKENS) - dialogue.counter.text(TITLE)
+    chosen: list[Passage] = []
+    for group in _ranked(dialogue, terms):
+        fresh = [one for one in group if all(one.text != other.text for other in chosen)]
+        cost = sum(dialogue.counter.text(one.line) + 2 for one in fresh)
+        if cost <= left and len(chosen) < MAX_PASSAGES:
+            chosen += fresh
+            left -= cost
+    chosen.sort(key=lambda passage: passage.message_id)
+    return [
+        Note(source="recalled", label=shorten(one.line, 80), text=one.line if place else f"{TITLE}\n{one.line}")
+        for place, one in enumerate(chosen)
+    ]
+
+
+def _terms(dialogue: Dialogue, question: str) -> list[Term]:
+    """Looks up each word, and the words related to it, and weighs them by how rare they are in this chat."""
+    fold = dialogue.past.fold
+    total = max(fold.count, 8)
+    # A long message usually asks its question first or last.
+    words = keywords(question[:400] + " " + question[-400:] if len(question) > 800 else question)
+    words = words if len(words) <= MAX_WORDS else words[: MAX_WORDS // 2] + words[-MAX_WORDS // 2 :]
+    terms = []
+    for word in words:
+        for query, weight in ((phrase(word), 1), (_related(word), RELATED_WEIGHT)):
+            if query and (hits := _search(dialogue, query)):
+                uses = len(hits) if len(hits) < MAX_HITS else max(MAX_HITS, total / 8)
+                terms.append(Term(word, query, weight * math.log(1 + total / uses) / math.log(1 + total), hits))
+    # Only the newest uses of a common word were found, but an old message may hold several such words.
+    common = [term for term in terms if len(term.hits) == MAX_HITS and term.query == phrase(term.word)]
+    if len(common) > 1:
+        together = _search(dialogue, " AND ".join(term.query for term in common))
+        for term in common:
+            term.hits.extend(together)
+    return terms
+
+
+def _search(dialogue: Dialogue, query: str) -> list[int]:
+    """Returns the newest matches among the messages of this branch that the prompt does not hold whole."""
+    fold = dialogue.past.fold
+    sql = """SELECT rowid FROM message_search WHERE message_search MATCH ? AND rowid <= ?
+             ORDER BY rowid DESC LIMIT ?"""
+    match = f"chat_id: {phrase(dialogue.chat_id)} AND body: ({query})"
+    rows = dialogue.user.store.db.rows(sql, match, max(fold.through_id, fold.shrunk_id), MAX_HITS + len(fold.elsewhere))
+    return [row[0] for row in rows if row[0] not in fold.elsewhere][:MAX_HITS]
+
+
+def _scores(terms: Sequence[Term]) -> dict[int, float]:
+    """Each word of the question counts once, by its best match."""
+    best: dict[int, dict[str, float]] = defaultdict(dict)
+    for term in terms:
+        for hit in term.hits:
+            best[hit][term.word] = max(best[hit].get(term.word, 0), term.weight)
+    return {hit: sum(weights.values()) for hit, weights in best.items()}
+
+
+def _ranked(dialogue: Dialogue, terms: Sequence[Term]) -> list[list[Passage]]:
+    """Returns the passages that match well enough, best first, each with its answer if it is a question."""
+    scores = _scores(terms)
+    found = [one for message in _best_messages(dialogue, scores) for one in _unseen(dialogue, message)]
+    with closing(_index([(one.text, "") for one in found])) as index:
+        matches = _scores([term._replace(hits=_matching(index, term.query)) for term in terms])
+    ranked = sorted(((score * _trust(found[place]), place) for place, score in matches.items()), reverse=True)
+    enough = max(MIN_SCORE, ranked[0][0] / 2) if ranked else 0
+    return [_with_answer(dialogue, found[place]) for score, place in ranked[: MAX_PASSAGES * 2] if score >= enough]
+
+
+def _best_messages(dialogue: Dialogue, scores: dict[int, float]) -> list[Message]:
+    """Takes questions and replies apart, or long replies, which hold many words, would crowd out what the user said."""
+    store = dialogue.user.store
+    best = sorted(scores, key=lambda hit: (scores[hit], hit), reverse=True)[: MAX_MESSAGES * 8]
+    roles = dict(store.db.rows(f"SELECT id, role FROM messages WHERE id IN ({','.join('?' * len(best))})", *best))
+    questions = [hit for hit in best if roles.get(hit) == "user"][: MAX_MESSAGES * 2 // 3]
+    replies = [hit for hit in best if roles.get(hit) == "assistant"][: MAX_MESSAGES // 3]
+    return [message for message in map(store.messages.get, sorted(questions + replies)) if message]
+
+
+def _unseen(dialogue: Dialogue, message: Message) -> list[Passage]:
+    if message.id <= dialogue.past.fold.through_id:
+        return list(passages(message))
+    # The turn is still in the prompt, but for the ends of its results.
+    shown = "".join(call.result for _, reply in dialogue.past.turns if reply.id == message.id for call in reply.calls)
+    return [one for one in passages(message) if one.speaker.startswith("Result") and one.text not in shown]
+
+
+def _trust(passage: Passage) -> float:
+    if passage.is_told:
+        return 1.3 if passage.is_personal else 1.1
+    return 0.8 if passage.speaker.startswith("Result") else 0.4
+
+
+def _with_answer(dialogue: Dialogue, passage: Passage) -> list[Passage]:
+    if passage.speaker != "User" or passage.is_told:
+        return [passage]
+    store = dialogue.user.store
+    sql = "SELECT id FROM messages WHERE chat_id = ? AND parent_id = ?"
+    replies = {row[0] for row in store.db.rows(sql, dialogue.chat_id, passage.message_id)}
+    reply = store.messages.get(min(replies - dialogue.past.fold.elsewhere, default=None))
+    return [passage, *(list(passages(reply))[:2] if reply else [])]
+
+
+def _index(rows: Sequence[tuple[str, str]]) -> sqlite3.Connection:
+    """Returns a small index in memory that stems as the chat's own does. Rows are numbered from 0."""
+    index = sqlite3.connect(":memory:", check_same_thread=False)
+    index.execute("CREATE VIRTUAL TABLE texts USING fts5(body, kinds, tokenize='porter unicode61 remove_diacritics 2')")
+    numbered = [(place, indexable(body), kinds) for place, (body, kinds) in enumerate(rows)]
+    index.executemany("INSERT INTO texts (rowid, body, kinds) VALUES (?, ?, ?)", numbered)
+    index.commit()
+    return index
+
+
+def _matching(index: sqlite3.Connection, query: str) -> list[int]:
+    return [row[0] for row in index.execute("SELECT rowid FROM texts WHERE texts MATCH ?", [query])]
+
+
+@cache
+def _thesaurus() -> sqlite3.Connection:
+    lines = Path(__file__).with_name("related.txt").read_text("utf-8").splitlines()
+    return _index([line.partition(":")[::2] for line in lines if not line.startswith("#")])
+
+
+@lru_cache(maxsize=4096)
+def _related(word: str) -> str:
+    """Returns a query for the words that may stand for this one, or nothing."""
+    words = []
+    for columns, wanted in (("body", "body || kinds"), ("kinds", "body")):
+        rows = _thesaurus().execute(f"SELECT {wanted} FROM texts WHERE {columns} MATCH ?", [phrase(word)])
+        words += [other for row in rows for other in row[0].split()]
+    return " OR ".join(map(phrase, dict.fromkeys(words)))
