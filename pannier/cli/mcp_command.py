@@ -1,0 +1,41 @@
+"""`pannier mcp`: the plugins, as an MCP server."""
+
+import asyncio
+import io
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from pannier import paths
+from pannier.cli.options import FOLDER
+from pannier.settings import Options
+from pannier.store import Store
+from pannier.tools.isolation import claim_stdout
+from pannier.tools.toolbox import Toolbox
+from pannier.user import OWNER_ID, User
+
+
+@click.command("mcp")
+@click.option("--plugins", type=FOLDER, metavar="DIR", help="Plugins to serve in place of the shipped ones.")
+@click.option("--files", type=FOLDER, metavar="DIR", help="The folder that the files plugin may read.")
+@click.option("--allow-writes", is_flag=True, help="Also serve tools that write. Only the client can then ask first.")
+def command(plugins: Path | None, files: Path | None, allow_writes: bool) -> None:
+    """Serve the plugins to another program over MCP, on standard input and output."""
+    from pannier.tools.mcp.serve import PluginServer
+
+    output = claim_stdout()
+    assert isinstance(output, io.TextIOWrapper)
+    output.reconfigure(encoding="utf-8", newline="\n")
+    owner = User(OWNER_ID, Store(paths.home()))
+    # The toolbox is never started, so the user's own MCP servers, which may include this one, stay off.
+    toolbox = Toolbox(Options(plugins=plugins, files=files), paths.home(), owner.store.preferences)
+
+    async def serve() -> None:
+        try:
+            await PluginServer(toolbox, owner, allow_writes).serve(output)
+        finally:
+            await toolbox.close()
+
+    with closing(owner.store.db):
+        asyncio.run(serve())

@@ -1,0 +1,1 @@
+"""MCP on the page: the servers, and their resources and prompts."""
