@@ -16,7 +16,10 @@ from pannier.text import shorten
 # No header arrives until the prompt has been read, which on a laptop can take many minutes.
 CHAT_TIMEOUT = httpx.Timeout(1800, connect=5)
 # Servers and their versions word this refusal differently.
-_TOO_LONG = re.compile(r"(exceed|longer|too long|maximum).{0,60}context|context.{0,60}(exceed|too long)", re.I | re.S)
+_TOO_LONG = re.compile(
+    r"(exceed|longer|too long|maximum).{0,60}context|context(?! deadline).{0,60}(exceed|too long)|prompt is too long",
+    re.I | re.S,
+)
 
 
 def is_loopback(host: str) -> bool:
@@ -37,18 +40,22 @@ class Connection:
             headers={"Authorization": f"Bearer {key}"} if key else {},
             timeout=httpx.Timeout(30, connect=5),
             trust_env=not local,  # a proxy from the environment would take a local prompt off the machine
-            verify=not url.startswith(
-                "http://"
-            ),  # loading certificates slows every start; plain HTTP has no use for them
+            # Loading certificates slows every start, and plain HTTP has no use for them.
+            verify=httpx.URL(url).scheme == "https",
         )
 
     async def json(self, path: str, body: Json | None = None, *, slow: bool = False) -> Any:
         """Posts `body`, or gets if there is none."""
         with self._translated():
             timeout = CHAT_TIMEOUT if slow else self._client.timeout
-            response = await self._client.request("GET" if body is None else "POST", path, json=body, timeout=timeout)
-            self._check(response)
-            return response.json()
+            return (await self.send("GET" if body is None else "POST", path, json=body, timeout=timeout)).json()
+
+    async def send(self, method: str, path: str, timeout: httpx.Timeout = CHAT_TIMEOUT, **given: Any) -> httpx.Response:
+        """Follows no redirect, which could take the key or a prompt to another host."""
+        with self._translated():
+            response = await self._client.request(method, path, timeout=timeout, **given)
+        self._check(response)
+        return response
 
     async def lines(self, path: str, body: Json) -> AsyncGenerator[bytes]:
         with self._translated():
@@ -65,10 +72,16 @@ class Connection:
                 if rest.strip():
                     yield rest
 
+    def decode(self, line: bytes) -> Json:
+        with self._translated():
+            data = json.loads(line)
+            if not isinstance(data, dict):
+                raise ValueError("not an object")
+        return data
+
     def parse(self, line: bytes) -> Json:
         """Reads one line of a stream, which may report an error although the status was 200."""
-        with self._translated():
-            data: Json = json.loads(line)
+        data = self.decode(line)
         if data.get("error"):
             raise self._refusal(data["error"], "broke off")
         return data
@@ -85,6 +98,8 @@ class Connection:
             reason = response.text
         if response.status_code in (401, 403):
             raise ServerError(f"{self.name} refused access (HTTP {response.status_code}); check its key or sign-in.")
+        if response.is_redirect:
+            raise ServerError(f"{self.name} redirects to another address; give that address in place of {self._url}.")
         raise self._refusal(reason, f"answered HTTP {response.status_code}")
 
     def _refusal(self, reason: object, what: str) -> PannierError:

@@ -14,10 +14,11 @@ from pannier.servers.base import Chunk, Ending, Json, ModelInfo, Request
 from pannier.servers.http import Connection
 from pannier.servers.queue import Queue
 
-DEFAULT_URL = "http://127.0.0.1:11434"
 # Ollama's five minutes would unload the model, and lose the cached prompt, over a coffee.
 KEEP_ALIVE = "30m"
 UNKNOWN_WINDOW = 4096
+# Before this version, a model with a built-in parser ignores `format` in a chat when it is told not to think.
+FORMAT_MENDED = (0, 31, 2)
 
 
 def url_from_host(host: str) -> str:
@@ -38,20 +39,24 @@ def url_from_host(host: str) -> str:
 
 
 class Ollama:
-    def __init__(self, url: str, prefix: str = "", key: str = "") -> None:
-        """`prefix` goes before this server's model names to make their ids."""
+    def __init__(self, url: str, prefix: str = "", key: str = "", name: str = "") -> None:
+        """`prefix` goes before this server's model names to make their ids. An added server has a `name`."""
         self.url, self.chat_url, self._prefix = url, f"{url}/api/chat", prefix
         parallel = os.environ.get("OLLAMA_NUM_PARALLEL", "")
         self.queue = Queue(max(1, int(parallel)) if parallel.isdecimal() else 1)
-        self.http = Connection(url, "Ollama", "start it with `ollama serve`, or run `pannier setup`", key)
-        self._known: dict[tuple[str, str], ModelInfo] = {}
+        remedy = "choose another model" if name else "run `pannier setup`"
+        self.http = Connection(url, name or "Ollama", f"start it with `ollama serve`, or {remedy}", key)
+        self._known: dict[tuple[str, str, str], ModelInfo] = {}
+        self._version: tuple[int, ...] | None = None
 
     async def models(self) -> list[ModelInfo]:
-        listed = (await self.http.json("api/tags")).get("models") or []
-        return list(await asyncio.gather(*map(self._describe, listed)))
+        listing = await self.http.json("api/tags")
+        if not (isinstance(listing, dict) and "models" in listing):
+            raise ServerError(f"What answers at {self.url} is not Ollama; check the address.")
+        return list(await asyncio.gather(*map(self._describe, listing["models"] or [])))
 
     async def _describe(self, entry: Json) -> ModelInfo:
-        key = entry["name"], entry.get("digest", "")
+        key = entry["name"], entry.get("digest", ""), entry.get("remote_host", "")
         if key not in self._known:
             try:
                 self._known[key] = self._model_info(entry, await self.http.json("api/show", {"model": entry["name"]}))
@@ -102,7 +107,7 @@ class Ollama:
 
     async def stream(self, request: Request) -> AsyncGenerator[Chunk]:
         finished = False
-        async with aclosing(self.http.lines("api/chat", self.body(request))) as lines:
+        async with aclosing(self.http.lines(*await self._route(request))) as lines:
             async for line in lines:
                 chunk = _chunk(self.http.parse(line))
                 finished = finished or chunk.ending is not None
@@ -110,9 +115,31 @@ class Ollama:
         if not finished:
             raise self.http.unfinished()
 
+    async def _route(self, request: Request) -> tuple[str, Json]:
+        body = self.body(request)
+        if not await self._loses_format(request):
+            return "api/chat", body
+        # The same prompt, sent raw, keeps both the grammar and the cached prefix.
+        images = [image for message in request.messages for image in message.get("images", [])]
+        kept = {name: value for name, value in body.items() if name not in ("messages", "tools")}
+        return "api/generate", kept | {"prompt": await self._render(request), "raw": True, "images": images}
+
+    async def _loses_format(self, request: Request) -> bool:
+        model = request.model
+        parsed_in_code = not model.template and model.remote_host == self.http.remote_host
+        if not (request.format and parsed_in_code and "thinking" in model.capabilities) or request.think:
+            return False
+        if self._version is None:
+            version = (await self.http.json("api/version")).get("version", "")
+            self._version = tuple(map(int, re.findall(r"\d+", version)[:3]))
+        return self._version < FORMAT_MENDED
+
     async def render(self, request: Request) -> str:
         if request.model.remote_host:
             raise ServerError("Rendering would send the prompt off this machine, so only the messages are shown.")
+        return await self._render(request)
+
+    async def _render(self, request: Request) -> str:
         # An Ollama too old to know the flag answers instead; one token keeps that short.
         body = self.body(replace(request, max_tokens=1)) | {"stream": False, "_debug_render_only": True}
         answer = await self.http.json("api/chat", body, slow=True)
@@ -121,6 +148,31 @@ class Ollama:
             raise ServerError("This Ollama cannot render a prompt; upgrade it to see one.")
         return str(rendered)
 
+    async def read(self, request: Request, text: str) -> None:
+        """Puts the start of a rendered prompt in the server's cache."""
+        body = self.body(replace(request, max_tokens=1))
+        kept = {name: body[name] for name in ("model", "options", "truncate", "shift", "keep_alive")}
+        await self.http.json("api/generate", kept | {"prompt": text, "raw": True, "stream": False}, slow=True)
+
+    async def loaded(self) -> set[str]:
+        """Returns the names of the models that are in memory."""
+        return {entry["name"] for entry in (await self.http.json("api/ps")).get("models") or []}
+
+    async def unload(self, name: str) -> None:
+        await self.http.json("api/generate", {"model": name, "keep_alive": 0, "stream": False})
+
+    async def delete(self, name: str) -> None:
+        await self.http.send("DELETE", "api/delete", json={"model": name})
+
+    async def progress(self, path: str, body: Json) -> AsyncGenerator[Json]:
+        """Yields the updates of a pull or an import, one with an error included."""
+        update: Json = {}
+        async with aclosing(self.http.lines(path, body)) as lines:
+            async for line in lines:
+                yield (update := self.http.decode(line))
+        if update.get("status") != "success":
+            raise ServerError("Ollama stopped before it had finished; start again to resume.")
+
     async def close(self) -> None:
         await self.http.close()
 
@@ -128,7 +180,7 @@ class Ollama:
 def _chunk(data: Json) -> Chunk:
     message = data.get("message") or {}
     return Chunk(
-        text=message.get("content") or "",
+        text=message.get("content") or data.get("response") or "",
         thinking=message.get("thinking") or "",
         calls=[call["function"] for call in message.get("tool_calls") or []],
         logprobs=data.get("logprobs") or [],

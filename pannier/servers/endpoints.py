@@ -1,0 +1,137 @@
+"""Servers that the owner has added beside Pannier's own Ollama."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import httpx
+from pydantic import BaseModel
+
+from pannier.errors import PannierError
+from pannier.servers.base import ModelInfo, Server
+from pannier.servers.http import is_loopback
+from pannier.servers.keys import read_key
+from pannier.servers.ollama import UNKNOWN_WINDOW, Ollama, url_from_host
+from pannier.servers.openai import OpenAICompatible
+from pannier.store.preferences import Preferences
+
+Api = Literal["openai", "ollama"]
+Place = Literal["detect", "here", "away"]
+
+# Between an endpoint's name and a model's. No name in Ollama can hold it.
+SEPARATOR = "::"
+
+
+class Endpoint(BaseModel):
+    name: str
+    url: str
+    api: Api = "openai"
+    key_name: str = ""
+    window: int | None = None  # for a server that does not tell its own
+    place: Place = "detect"  # matters at a loopback address, which may be a tunnel or a gateway
+    models: list[ModelInfo] = []  # as last listed, so that nothing is sent to it until the user asks
+
+    @property
+    def prefix(self) -> str:
+        return self.name + SEPARATOR
+
+    @property
+    def is_loopback(self) -> bool:
+        return is_loopback(httpx.URL(self.url).host)
+
+
+def base_url(typed: str, api: Api) -> str:
+    """Takes an address as people copy it: with or without a scheme, /v1, or the route after that."""
+    typed = re.sub(r"(/chat/completions|/models|/api/chat)?/*$", "", typed.strip(), count=1)
+    if re.search(r"@|[?#]", typed):
+        raise PannierError("An address with a password or a query would store a secret; give the key by its name.")
+    if "://" not in typed and typed:
+        on_own_port = api == "ollama" or re.search(r":\d+(/|$)", typed)
+        typed = url_from_host(typed) if on_own_port else f"https://{typed}"
+    if not re.fullmatch(r"https?://[^\s/]+\S*", typed, re.I):
+        raise PannierError("That is not a server's address; write it like http://192.168.1.20:8000/v1.")
+    url = url_from_host(typed)
+    if api == "ollama":
+        return url.removesuffix("/v1").removesuffix("/api")
+    return url if re.search(r"/v\d", httpx.URL(url).path) else f"{url}/v1"
+
+
+class Endpoints:
+    def __init__(self, home: Path, preferences: Preferences) -> None:
+        self._home, self._preferences = home, preferences
+        self._servers: dict[str, Server] = {}
+        self.all = self._stored()
+
+    def _stored(self) -> dict[str, Endpoint]:
+        return {name: Endpoint(**fields) for name, fields in self._preferences.get("endpoints", {}).items()}
+
+    def _store(self, name: str, endpoint: Endpoint | None) -> None:
+        """Changes one entry, leaving those that another Pannier has added meanwhile."""
+        changed = {key: one for key, one in (self._stored() | {name: endpoint}).items() if one}
+        self._preferences.set("endpoints", {key: one.model_dump(mode="json") for key, one in changed.items()})
+        self.all = changed
+
+    def owner_of(self, model_id: str) -> Endpoint | None:
+        name, separator, _ = model_id.partition(SEPARATOR)
+        return self.all.get(name.lower()) if separator else None
+
+    def server(self, endpoint: Endpoint) -> Server:
+        if endpoint.name not in self._servers:
+            key = read_key(endpoint.key_name, self._home) if endpoint.key_name else ""
+            kind = Ollama if endpoint.api == "ollama" else OpenAICompatible
+            self._servers[endpoint.name] = kind(endpoint.url, endpoint.prefix, key, endpoint.name)
+        return self._servers[endpoint.name]
+
+    async def add(self, endpoint: Endpoint) -> Endpoint:
+        """Keeps an endpoint only once it has listed its models."""
+        name = endpoint.name.strip().lower()
+        if not re.fullmatch(r"[a-z0-9][a-z0-9._-]{0,29}", name):
+            raise PannierError("Give the server a name of up to 30 letters, digits and hyphens, such as gpu-box.")
+        if name in self._stored():
+            raise PannierError(f"There is already a server called {name}; remove it, or choose another name.")
+        tidied = {"name": name, "url": base_url(endpoint.url, endpoint.api), "key_name": endpoint.key_name.strip()}
+        endpoint = endpoint.model_copy(update=tidied)
+        try:
+            endpoint.models = await self._list(endpoint)
+        except PannierError:
+            await self._disconnect(name)
+            raise
+        self._store(name, endpoint)
+        return endpoint
+
+    async def refresh(self, endpoint: Endpoint) -> list[ModelInfo]:
+        try:
+            models = await self._list(endpoint)
+        except PannierError:
+            self._servers.pop(endpoint.name, None)  # so that a mended key is read again
+            raise
+        if models != endpoint.models and endpoint.name in self._stored():
+            self._store(endpoint.name, endpoint.model_copy(update={"models": models}))
+        return models
+
+    async def _list(self, endpoint: Endpoint) -> list[ModelInfo]:
+        return [_as_told(endpoint, model) for model in await self.server(endpoint).models()]
+
+    async def remove(self, name: str) -> None:
+        self._store(name, None)
+        await self._disconnect(name)
+
+    async def _disconnect(self, name: str) -> None:
+        if server := self._servers.pop(name, None):
+            await server.close()
+
+    async def close(self) -> None:
+        for name in list(self._servers):
+            await self._disconnect(name)
+
+
+def _as_told(endpoint: Endpoint, model: ModelInfo) -> ModelInfo:
+    """Adds what only the owner knows. Their word cannot make another machine, or a cloud model, local."""
+    address, remote_host = httpx.URL(endpoint.url).netloc.decode(), model.remote_host
+    if endpoint.is_loopback and endpoint.place == "away":
+        remote_host = remote_host or address
+    elif endpoint.is_loopback and endpoint.place == "here" and remote_host == address:
+        remote_host = ""
+    window = model.window or endpoint.window or UNKNOWN_WINDOW
+    return replace(model, remote_host=remote_host, window=window)

@@ -1,0 +1,1 @@
+"""Getting an Ollama and a model onto a machine that has neither."""
