@@ -1,37 +1,126 @@
-"""Decides, below the pages, which requests are served at all."""
+"""Decides, below the pages, which requests are served at all, and to whom."""
 
-import streamlit as st
-from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import PlainTextResponse
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from html import escape
+from pathlib import Path
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.responses import HTMLResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from pannier.errors import PannierError
+from pannier.sharing.access import JOIN_PATH, SharedAccess, Visit
+from pannier.ui import server
+from pannier.ui.handouts import Handouts
 
 # Whatever a model or a tool manages to put in the page, the browser fetches nothing from another host.
 POLICY = (
     "default-src 'self' data: blob:; script-src 'self' 'unsafe-inline' 'unsafe-eval' blob:; "
     "style-src 'self' 'unsafe-inline'; frame-ancestors 'none'; form-action 'self'"
 )
+COOKIE_SECONDS = 365 * 24 * 3600
+RECHECK_SECONDS = 0.5
+
+_REFUSAL = Path(__file__).with_name("sharing").joinpath("refusal.html").read_text("utf-8")
+_WRONG_ADDRESS = "Open Pannier at the address that it printed."
+_NO_LINK = "This Pannier opens only by a secret link. Ask its owner for one; the owner's own is in the terminal."
 
 
 class Guard:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
+        self._handouts = Handouts()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_policy(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(
-                    {"Content-Security-Policy": POLICY, "Referrer-Policy": "same-origin"}
-                )
+                headers = MutableHeaders(scope=message)
+                headers.update({"Content-Security-Policy": POLICY, "Referrer-Policy": "same-origin"})
+                if not scope["path"].startswith("/static/"):
+                    headers["Cache-Control"] = "no-store"  # or a proxy might hand one user's file to another
             await send(message)
 
-        if scope["type"] == "lifespan" or _is_own(Headers(scope=scope)):
-            await self._app(scope, receive, send_with_policy)
-        elif scope["type"] == "websocket":
-            await send({"type": "websocket.close", "code": 1008})
-        else:
-            await PlainTextResponse("Open Pannier at the address that it printed.", 403)(scope, receive, send)
+        app = self._app if scope["type"] == "lifespan" else self._choose(scope)
+        await app(scope, receive, send_with_policy)
+
+    def _choose(self, scope: Scope) -> ASGIApp:
+        access, visit, path = server.launch().access, _visit(scope), scope["path"]
+        if not access.is_addressed_here(visit):
+            return _refusal(scope, _WRONG_ADDRESS)
+        if not isinstance(access, SharedAccess):
+            return self._app if access.user_id(visit) else _refusal(scope, _WRONG_ADDRESS)
+        if path.startswith(JOIN_PATH) and scope["type"] == "http":
+            return _join(scope, access, visit)
+        user_id = access.user_id(visit)
+        if user_id is None:
+            return _refusal(scope, _NO_LINK)
+        if not self._handouts.allows(user_id, path):
+            return _refusal(scope, "This file is not yours, or its address has expired.")
+        MutableHeaders(scope=scope)[server.USER_HEADER] = user_id
+        if scope["type"] == "http":
+            return self._app
+        return _Socket(self._app, self._handouts, user_id, lambda: access.user_id(visit) == user_id)
 
 
-def _is_own(headers: Headers) -> bool:
-    port, host = st.get_option("server.port"), headers.get("host", "")
-    return host in (f"127.0.0.1:{port}", f"localhost:{port}") and headers.get("origin") in (None, f"http://{host}")
+class _Socket:
+    """A user's open page. Nothing passes either way from the moment that their link is revoked."""
+
+    def __init__(self, app: ASGIApp, handouts: Handouts, user_id: str, is_admitted: Callable[[], bool]) -> None:
+        self._app, self._handouts, self._user_id, self._is_admitted = app, handouts, user_id, is_admitted
+        self._ended = False
+
+    def _is_open(self) -> bool:
+        self._ended = self._ended or not self._is_admitted()
+        return not self._ended
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def checked_send(message: Message) -> None:
+            if self._is_open():
+                self._handouts.note(self._user_id, message.get("bytes") or b"")
+                await send(message)
+
+        async def checked_receive() -> Message:
+            arriving = asyncio.ensure_future(receive())
+            try:
+                while self._is_open():
+                    if arriving.done():
+                        return arriving.result()
+                    await asyncio.wait([arriving], timeout=RECHECK_SECONDS)
+            finally:
+                arriving.cancel()
+            with suppress(OSError):  # the browser may have left first
+                await _close(scope, receive, send)
+            return {"type": "websocket.disconnect", "code": 1008}
+
+        await self._app(scope, checked_receive, checked_send)
+
+
+def _visit(scope: Scope) -> Visit:
+    connection = HTTPConnection(scope)
+    client = connection.client.host if connection.client else ""
+    # A socket that listens on "::" reports IPv4 addresses in IPv6 form.
+    client, reached = (address.removeprefix("::ffff:") for address in (client, scope["server"][0]))
+    return Visit(dict(connection.headers), connection.cookies, client, reached, scope["server"][1])
+
+
+def _join(scope: Scope, access: SharedAccess, visit: Visit) -> ASGIApp:
+    """Trades the link's secret for a cookie, so that it does not stay in the address bar during a demo."""
+    try:
+        name, value = access.join(visit, scope["path"].removeprefix(JOIN_PATH).rstrip("/"))
+    except PannierError as error:
+        return _refusal(scope, str(error))
+    response = RedirectResponse("/", 303)
+    secure = visit.own_origin.replace("http:", "https:") == access.site.public_url
+    response.set_cookie(name, value, max_age=COOKIE_SECONDS, httponly=True, samesite="lax", secure=secure)
+    return response
+
+
+def _refusal(scope: Scope, text: str) -> ASGIApp:
+    return HTMLResponse(_REFUSAL.replace("$text", escape(text)), 403) if scope["type"] == "http" else _close
+
+
+async def _close(scope: Scope, receive: Receive, send: Send) -> None:
+    await send({"type": "websocket.close", "code": 1008})

@@ -6,28 +6,40 @@ import threading
 import webbrowser
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import streamlit as st
 
 from pannier import paths
 from pannier.chat.defaults import fresh_settings
 from pannier.engine import Engine
+from pannier.errors import PannierError
 from pannier.settings import Options
+from pannier.sharing.access import Access, SharedAccess
+from pannier.sharing.address import Site, check_free
+from pannier.user import OWNER_ID, User
+
+# The guard writes this on every shared request, over whatever the browser sent.
+USER_HEADER = "x-pannier-user"
 
 # Passed as flags, because the user's own Streamlit files and variables would override the app's config.toml.
 SAFE_CONFIG = {
-    "server.address": "127.0.0.1",
     "server.headless": True,
     "server.enableAgentApi": False,
+    "server.baseUrlPath": "",
     "browser.gatherUsageStats": False,
     "logger.hideWelcomeMessage": True,
 }
+# This also makes Streamlit refuse to resume one user's session for another.
+SHARED_CONFIG = {"server.trustedUserHeaders": {USER_HEADER: "pannier_id"}}
+
+PLAIN_HTTP = "The link is plain HTTP: anyone who can watch this network can read the chats and the link itself."
 
 
 @dataclass(frozen=True)
 class Launch:
     engine: Engine
+    access: Access = field(default_factory=lambda: Access(Site()))
     open_browser: bool = False
 
 
@@ -41,20 +53,50 @@ def launch() -> Launch:
     return _launch
 
 
+def port() -> int:
+    return int(st.get_option("server.port"))
+
+
+def current_user() -> User:
+    """Returns whoever the guard let in to the running page."""
+    engine, access = launch().engine, launch().access
+    if not isinstance(access, SharedAccess):
+        return engine.owner
+    user_id = str(st.user.get("pannier_id"))
+    if user_id == OWNER_ID:
+        return engine.owner
+    if access.links.link_of(user_id) is None:
+        raise PannierError("Your link no longer works; ask for a new one.")
+    return engine.guest(user_id)
+
+
 def serve(options: Options, *, port: int | None, open_browser: bool, share: bool, host: str | None) -> None:
     global _launch
-    _launch = Launch(Engine(options), open_browser)
+    access = SharedAccess(Site.shared(host), paths.home()) if share else Access(Site())
+    check_free(access.site.listen, port)
+    _launch = Launch(Engine(options), access, open_browser)
     fresh_settings(_launch.engine, _launch.engine.owner)  # refuses an unknown preset now, in the terminal
     script = str(paths.APP / "app.py")
     sys.argv = [script]  # Streamlit looks for its config and pages beside this
-    runpy.run_path(script)["app"].run(config=SAFE_CONFIG | ({"server.port": port} if port else {}))
+    config = SAFE_CONFIG | (SHARED_CONFIG if share else {}) | {"server.address": access.site.listen}
+    runpy.run_path(script)["app"].run(config=config | ({"server.port": port} if port else {}))
 
 
 @asynccontextmanager
 async def lifespan(app: st.App) -> AsyncIterator[None]:
-    url = f"http://127.0.0.1:{st.get_option('server.port')}"
+    access = launch().access
     with launch().engine:
-        print(f"Pannier is at {url} (Ctrl+C stops it)", flush=True)
+        url = access.owner_url(port())
+        greeting = _invitation(access) if isinstance(access, SharedAccess) else f"Pannier is at {url}"
+        print(f"{greeting}\nCtrl+C stops it.", flush=True)
         if launch().open_browser:
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
         yield
+
+
+def _invitation(access: SharedAccess) -> str:
+    lines = ["Your own link, which can start programs on this machine. Keep it to yourself:"]
+    lines.append(f"  {access.owner_url(port())}")
+    for link in access.links.all() or [access.links.add("Team")]:
+        lines += [f"Guest link ({link.name}):", f"  {access.guest_url(link, port())}"]
+    return "\n".join(lines if access.site.is_encrypted else [*lines, PLAIN_HTTP])

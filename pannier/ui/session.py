@@ -36,7 +36,7 @@ def engine() -> Engine:
 
 
 def user() -> User:
-    return engine().owner
+    return server.current_user()
 
 
 def tab() -> Tab:

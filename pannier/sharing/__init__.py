@@ -1,0 +1,1 @@
+"""Who may use a shared Pannier."""

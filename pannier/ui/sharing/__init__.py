@@ -1,0 +1,1 @@
+"""Links, guests, export and backups on the page."""
