@@ -5,6 +5,7 @@ import streamlit as st
 from pannier.chat.dialogue import Dialogue
 from pannier.errors import NoModel, PannierError, ServerDown
 from pannier.ui import session
+from pannier.ui.chat import markup
 from pannier.ui.chat.composer import show_composer
 from pannier.ui.chat.drafts import expect_message
 from pannier.ui.chat.transcript import show_transcript
@@ -31,6 +32,9 @@ with st.container(key="transcript", gap="xsmall"):
     dialogue = open_dialogue()
     if dialogue and not chat:
         show_welcome(dialogue)
+    if session.user().is_owner:
+        for problem in session.engine().toolbox.problems():
+            st.html(markup.line("warning", problem, "pn-box", markup.text_button("tools", "", "Open Tools")))
 show_composer(dialogue, jobs)
 expect_message(None if jobs else dialogue)
 if live:

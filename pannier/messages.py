@@ -10,7 +10,7 @@ from pannier.settings import Settings
 
 Status = Literal["running", "done", "length", "stopped", "error"]
 CallStatus = Literal["pending", "waiting", "running", "ok", "error", "denied"]
-CallOrigin = Literal["native", "guided", "recovered", "retried", "manual"]
+CallOrigin = Literal["native", "guided", "recovered", "retried", "manual", "served"]
 
 
 def new_id() -> str:

@@ -1,5 +1,7 @@
 """Small helpers for text that several parts share."""
 
+import re
+
 from charset_normalizer import from_bytes
 
 
@@ -21,3 +23,8 @@ def counted(number: int, noun: str) -> str:
 
 def duration(seconds: float) -> str:
     return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
+
+
+def printable(text: str) -> str:
+    """Drops the characters that a terminal would obey, with which a model or a tool could rewrite the screen."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import logging
 import time
 from collections.abc import Callable, Sequence
@@ -31,6 +32,13 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 SAVE_EVERY_SECONDS = 0.5
+
+OnText = Callable[[str], None]
+Until = Callable[[Chunk], bool]
+
+
+class _Enough(Exception):
+    """Leaves a stream early, which closes its connection."""
 
 
 async def run_turn(
@@ -76,6 +84,7 @@ class Turn:
         self._ticket = Ticket(dialogue.user.id, self._show_place)
         self._saved = time.monotonic()
         self._cut = False
+        self._doing = ""
 
     async def run(self) -> None:
         try:
@@ -107,7 +116,12 @@ class Turn:
         return decision != "deny"
 
     async def request(
-        self, tail: Sequence[WireMessage], purpose: str, on_text: Callable[[str], None] | None = None, **changes: Any
+        self,
+        tail: Sequence[WireMessage],
+        purpose: str,
+        on_text: OnText | None = None,
+        until: Until | None = None,
+        **changes: Any,
     ) -> Chunk:
         """Sends the chat so far and then `tail`, folding older turns if that is what it takes to fit.
 
@@ -115,24 +129,27 @@ class Turn:
             tail: This turn's messages, starting with the question.
             purpose: A word or two that Inspect shows, such as "answer".
             on_text: Gets the text as it streams. Pass `self.write` for text that is the answer.
+            until: Sees the answer so far before each piece is shown, and ends the request by returning True.
             changes: Fields of Request, such as `format` or `max_tokens`.
         """
         try:
-            whole = await self.send(await upkeep.fit(self, tail), purpose, on_text, **changes)
+            whole = await self.send(await upkeep.fit(self, tail), purpose, on_text, until, **changes)
         except PromptTooLong as refusal:
-            whole = await self.send(await upkeep.refit(self, tail, refusal), purpose, on_text, **changes)
+            whole = await self.send(await upkeep.refit(self, tail, refusal), purpose, on_text, until, **changes)
         if whole.cut and whole.thinking and not (whole.text or whole.calls) and changes.get("think") is not False:
             self.notice("Thinking used up the reply length, so the model was asked again without thinking.")
-            return await self.request(tail, purpose, on_text, **changes | {"think": False})
+            return await self.request(tail, purpose, on_text, until, **changes | {"think": False})
         return whole
 
     async def send(
-        self, prompt: Prompt, purpose: str, on_text: Callable[[str], None] | None = None, **changes: Any
+        self, prompt: Prompt, purpose: str, on_text: OnText | None = None, until: Until | None = None, **changes: Any
     ) -> Chunk:
         """Sends a prompt as it is, in this turn's place in the queue, and records the exchange."""
 
         def show(chunk: Chunk) -> None:
             whole.add(chunk)
+            if until and until(whole):
+                raise _Enough
             if chunk.thinking:
                 self._think(chunk.thinking)
             if chunk.text and on_text:
@@ -142,7 +159,8 @@ class Turn:
         await self.dialogue.server.queue.enter(self._ticket)
         started = time.monotonic()
         try:
-            await self.dialogue.complete(request, show)
+            with contextlib.suppress(_Enough):
+                await self.dialogue.complete(request, show)
         finally:
             exchange = Exchange(purpose, request, prompt.sources, whole, time.monotonic() - started)
             record(self.dialogue, self.reply, exchange)
@@ -182,6 +200,7 @@ class Turn:
     def _streamed(self, event: Wrote | Thought) -> None:
         if self.usage.first_token_seconds is None:
             self.usage.first_token_seconds = time.time() - self.reply.created
+        self._doing = ""
         self.job.publish(event)
         if time.monotonic() - self._saved > SAVE_EVERY_SECONDS:
             self.save()
@@ -192,6 +211,7 @@ class Turn:
         self.job.publish(Noticed(text))
 
     def working(self, text: str) -> None:
+        self._doing = text
         self.job.publish(Working(text))
 
     def save(self) -> None:
@@ -199,4 +219,7 @@ class Turn:
         self.dialogue.user.store.messages.save(self.reply)
 
     def _show_place(self, place: int) -> None:
-        self.working(f"The model is busy: you are number {place} in the queue" if place else "")
+        if place:
+            self.job.publish(Working(f"The model is busy: you are number {place} in the queue"))
+        elif self.job.activity != self._doing:
+            self.job.publish(Working(self._doing))

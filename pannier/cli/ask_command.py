@@ -1,12 +1,11 @@
 """`pannier ask`: the same engine, in a terminal."""
 
 import json
-import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
@@ -20,10 +19,8 @@ from pannier.engine import Engine
 from pannier.errors import PannierError
 from pannier.messages import Call, Message, Usage
 from pannier.prompts.output import load_schema
-from pannier.text import shorten
-
-# A terminal would obey these, so a model or a tool could rewrite what the user sees.
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+from pannier.text import printable, shorten
+from pannier.tools.isolation import claim_stdout
 
 
 @click.command("ask")
@@ -44,7 +41,7 @@ def command(
     **given: Any,
 ) -> None:
     """Chat in the terminal. Each MESSAGE is one turn; with none, type them until `exit` or `/bye`."""
-    terminal = Terminal(approve, allow_remote, as_json)
+    terminal = Terminal(claim_stdout(), approve, allow_remote, as_json)
     with Engine(to_options(given)) as engine:
         settings = fresh_settings(engine, engine.owner)
         if schema:
@@ -84,7 +81,7 @@ def typed_messages() -> Iterator[str]:
 def aside(text: str) -> None:
     """Prints to standard error, so that standard output holds only the answer."""
     if text:
-        click.secho(_CONTROL.sub("", text), err=True, dim=True)
+        click.secho(printable(text), err=True, dim=True)
 
 
 def signature(call: Call) -> str:
@@ -113,6 +110,7 @@ def as_line(reply: Message) -> str:
 
 @dataclass
 class Terminal:
+    out: TextIO
     approve: bool
     allow_remote: bool
     as_json: bool
@@ -132,13 +130,13 @@ class Terminal:
             if reply.status == "length":
                 aside("The reply was cut at its length limit; raise --max-tokens for more.")
         elif not (reply.error and reply.is_blank):
-            click.echo(as_line(reply))
+            click.echo(as_line(reply), self.out)
         return reply
 
     def _show(self, event: Event) -> None:
         match event:
             case Wrote(text):
-                click.echo(_CONTROL.sub("", text), nl=False)
+                click.echo(printable(text), self.out, nl=False)
                 self._in_line = not text.endswith("\n")
             case CallChanged(call) if call.status in ("ok", "error", "denied"):
                 self._end_line()
@@ -149,7 +147,7 @@ class Terminal:
 
     def _end_line(self) -> None:
         if self._in_line:
-            click.echo()
+            click.echo(file=self.out)
             self._in_line = False
 
     def _decide(self, asked: Asked) -> Decision:
@@ -164,6 +162,6 @@ class Terminal:
         if not sys.stdin.isatty():
             aside(f"{what}? Denied, as there is no terminal to ask on; add {flag} to allow it.")
             return "deny"
-        if not click.confirm(_CONTROL.sub("", what) + "?", err=True):
+        if not click.confirm(printable(what) + "?", err=True):
             return "deny"
         return "once" if asked.call else "chat"

@@ -41,7 +41,8 @@ class Database:
             raise PannierError(f"{self.path} was written by a newer Pannier; upgrade Pannier to open it.")
         for version in range(current + 1, latest + 1):
             scripts = [script.read_text("utf-8") for script in sorted((migrations / str(version)).glob("*.sql"))]
-            self._connection.executescript("\n".join(["BEGIN;", *scripts, f"PRAGMA user_version={version}; COMMIT;"]))
+            with self._connection:  # commits, or rolls back a script that fails
+                self._connection.executescript("\n".join(["BEGIN;", *scripts, f"PRAGMA user_version={version};"]))
 
     def rows(self, sql: str, *values: Any) -> list[sqlite3.Row]:
         with self._lock:

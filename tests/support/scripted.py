@@ -151,7 +151,7 @@ class Handler(BaseHTTPRequestHandler):
         if answer.thinking:
             self.piece(thinking=answer.thinking)
         for sent, word in enumerate(words, 1):
-            self.piece(content=word)
+            self.piece(content=word, logprobs=answer.logprobs if sent == 1 else [])
             if sent == answer.hold_after:
                 self.hold(answer)
             if answer.delay:
@@ -163,11 +163,11 @@ class Handler(BaseHTTPRequestHandler):
         elif answer.done_reason:
             counts = {"prompt_eval_count": prompt_tokens, "eval_count": max(1, len(words))}
             times = {"prompt_eval_duration": 10**7, "eval_duration": 10**8, "load_duration": 10**6}
-            last = {"message": {"role": "assistant", "content": ""}, "logprobs": answer.logprobs}
+            last = {"message": {"role": "assistant", "content": ""}}
             self.line(last | {"done": True, "done_reason": answer.done_reason} | counts | times)
 
-    def piece(self, **message):
-        self.line({"message": {"role": "assistant", "content": ""} | message, "done": False})
+    def piece(self, logprobs=(), **message):
+        self.line({"message": {"role": "assistant", "content": ""} | message, "logprobs": logprobs, "done": False})
 
     def hold(self, answer):
         while not answer.release.wait(0.02):

@@ -1,0 +1,43 @@
+import json
+
+import pytest
+
+from tests.support.scripted import Say, model
+
+
+def test_each_message_is_a_turn_of_one_chat(ollama, cli):
+    ollama.say(Say(calls=[("find_customer_by_email", {"email": "BOB@demo.local"})]), "Trial.", "You're welcome.")
+    done = cli("ask", "--json", "--model", "native", "What is the plan of bob@demo.local?", "Thanks")
+    first, second = map(json.loads, done.stdout.splitlines())
+    [call] = first["tool_calls"]
+    assert (first["reply"], call["status"], second["tool_calls"]) == ("Trial.", "ok", [])
+    assert "Trial" in call["result"]
+    assert second["prompt_tokens"] > first["prompt_tokens"] > 0
+
+
+def test_the_prompt_loop_takes_options_and_ends_at_bye(ollama, cli):
+    ollama.say("One\x1b[2J.", "Two.")
+    options = ["--no-tools", "--system", "Be odd.", "--temperature", "0", "--max-tokens", "9", "--context", "512"]
+    done = cli("ask", *options, stdin="a\n\nb\n/bye\nc\n")
+    assert (done.returncode, done.stdout) == (0, "One[2J.\nTwo.\n")
+    last = ollama.requests[-1]
+    assert (last["messages"][0]["content"], "tools" in last) == ("Be odd.", False)
+    assert last["options"] == {"num_ctx": 512, "num_predict": 9, "temperature": 0, "top_p": 0.9}
+
+
+def test_a_remote_model_needs_its_flag(ollama, cli):
+    ollama.models["big:cloud"] = model("tools")
+    assert "--allow-remote" in cli("ask", "--model", "big:cloud", "Hi").stderr
+    assert not ollama.requests
+    assert cli("ask", "--model", "big:cloud", "--allow-remote", "Hi").stdout == "OK.\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "remedy"),
+    [(["--model", "absent"], "native"), (["--temperature", "9"], "--help"), (["--preset", "absent"], "general")],
+)
+def test_an_error_is_one_line_with_the_remedy(cli, arguments, remedy):
+    done = cli("ask", *arguments, "Hi")
+    [line] = done.stderr.splitlines()
+    assert (done.returncode, done.stdout) == (1, "")
+    assert remedy in line
