@@ -14,7 +14,7 @@ def read_key(name: str, home: Path) -> str:
     if not key:
         raise PannierError(
             "No environment variable or secret has the name given for the key; "
-            f'set it, or add a line NAME = "key" to {home / "secrets.toml"}, and give that NAME.'
+            f'set it, or add a line NAME = "key" to {home / "secrets" / "secrets.toml"}, and give that NAME.'
         )
     if not (key.isascii() and key.isprintable()):
         raise PannierError("The key holds a line break or a character that no key has; copy it again.")
@@ -22,7 +22,7 @@ def read_key(name: str, home: Path) -> str:
 
 
 def _secret(name: str, home: Path) -> str:
-    for folder in (home, paths.APP / ".streamlit", Path.home() / ".streamlit"):
+    for folder in (home / "secrets", paths.APP / ".streamlit", Path.home() / ".streamlit"):
         path = folder / "secrets.toml"
         try:
             value = tomllib.loads(path.read_text("utf-8-sig")).get(name)

@@ -29,10 +29,19 @@ async def set_up(engine: Engine, work: Work, wanted: str = "", private: bool = F
     if wanted:
         check_name(wanted)
     await _get_ollama(engine.servers, work, private)
-    model = await add_model(engine, work, wanted) if wanted else await _any_model(engine, work)
+    model = await _add_model(engine, work, wanted) if wanted else await _any_model(engine, work)
     if "completion" in model.capabilities:
         engine.owner.store.preferences.set("default_model", model.id)
     return f"{model.label} is ready."
+
+
+async def get_model(engine: Engine, work: Work, wanted: str) -> str:
+    """Adds a model, and leaves the default as it is."""
+    await _get_ollama(engine.servers, work, private=False)
+    preferences = engine.owner.store.preferences
+    if (default := engine.servers.match("")) and not preferences.get("default_model"):
+        preferences.set("default_model", default.id)  # otherwise Ollama's newest model would take its place
+    return f"{(await _add_model(engine, work, wanted)).label} is ready."
 
 
 def check_name(wanted: str) -> None:
@@ -75,15 +84,14 @@ async def _any_model(engine: Engine, work: Work) -> ModelInfo:
     except NoModel:
         pass
     try:
-        return await add_model(engine, work, DEFAULT_MODEL)
+        return await _add_model(engine, work, DEFAULT_MODEL)
     except LibraryUnreachable:
         work.notice(f"Ollama's library cannot be reached, so Pannier imports {FALLBACK_REPO} from Hugging Face.")
-    return await add_model(engine, work, f"hf:{FALLBACK_REPO}")
+    return await _add_model(engine, work, f"hf:{FALLBACK_REPO}")
 
 
-async def add_model(engine: Engine, work: Work, wanted: str) -> ModelInfo:
+async def _add_model(engine: Engine, work: Work, wanted: str) -> ModelInfo:
     """Pulls a model from Ollama's library or, for hf:REPO, imports it, unless it is already installed."""
-    check_name(wanted)
     servers = engine.servers
     if hub := _HUB_NAME.fullmatch(wanted):
         name = await _import(engine, work, hub[1])

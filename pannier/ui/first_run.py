@@ -1,0 +1,76 @@
+"""What stands in for the chat while there is no model to talk to."""
+
+from html import escape
+
+import streamlit as st
+
+from pannier.errors import PannierError, ServerDown
+from pannier.setup import steps, work
+from pannier.setup.work import size_text
+from pannier.ui import session
+from pannier.ui.chat import markup
+from pannier.ui.layout import errors_shown, show_error
+from pannier.ui.models.progress import ending, show_progress
+
+
+def show_first_run(error: PannierError) -> None:
+    engine, is_down = session.engine(), isinstance(error, ServerDown)
+    if not session.user().is_owner:
+        _show_obstacle("No model is running; ask the person who shared this page to start one.")
+    elif is_down and (engine.servers.host_is_set or engine.servers.endpoints.owner_of(session.settings().model)):
+        _show_obstacle(str(error))
+    else:
+        with st.container(key="first_run"):
+            _show_set_up(error)
+
+
+def _show_obstacle(text: str) -> None:
+    show_error(text)
+    st.button("Try again", icon=":material/refresh:")
+
+
+def _show_set_up(error: PannierError) -> None:
+    engine, is_down = session.engine(), isinstance(error, ServerDown)
+    st.html(
+        '<div class="pn-header"><h1>Let’s get a model running</h1>'
+        "<p>It runs on this machine, so your chats stay here.</p></div>"
+    )
+    latest = work.latest(engine)
+    if latest and not latest.ended.is_set():
+        show_progress(latest)
+        return
+    failed = latest is not None and bool(latest.error)
+    if latest and failed:
+        st.html(ending(latest))
+    elif is_down and engine.servers.managed.kind:
+        show_error(str(error))
+    st.html(f'<div class="pn-plan">{_ollama_item(is_down)}{_model_item(is_down)}</div>')
+    if st.button("Resume the set-up" if failed else "Set up", type="primary", icon=":material/download:"):
+        with errors_shown():
+            work.start(engine, "The set-up", lambda it: steps.set_up(engine, it))
+            st.rerun()
+    st.caption("For another model, or a server that you already have, open the Models page.")
+
+
+def _ollama_item(is_down: bool) -> str:
+    if not is_down:
+        return _item("check_circle", "Ollama", "It is running, and has no chat model yet.", "")
+    if not steps.needs_install(session.engine().servers):
+        return _item("play_circle", "Ollama", "It is installed. Pannier starts it, and stops it on leaving.", "")
+    text = "A private copy from conda-forge, in Pannier’s data folder. It starts and stops with Pannier."
+    return _item("dns", "Ollama", text, f"about {size_text(steps.OLLAMA_BYTES)}")
+
+
+def _model_item(is_down: bool) -> str:
+    may_have_one = is_down and not steps.needs_install(session.engine().servers)
+    text = (
+        f"{'Only if Ollama has no model: a' if may_have_one else 'A'} small model that is good at tools. If Ollama’s "
+        f"library cannot be reached, {steps.FALLBACK_REPO.partition('/')[2]} comes from Hugging Face instead "
+        f"({size_text(steps.FALLBACK_BYTES)})."
+    )
+    return _item("deployed_code", steps.DEFAULT_MODEL, text, size_text(steps.DEFAULT_MODEL_BYTES))
+
+
+def _item(icon: str, title: str, text: str, size: str) -> str:
+    aside = markup.badge("download", size) if size else ""
+    return f'<div data-icon="{icon}"><p><b>{escape(title)}</b><span>{escape(text)}</span></p>{aside}</div>'
