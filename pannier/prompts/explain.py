@@ -82,7 +82,7 @@ def step_of(sent: Sent, previous: Sent | None) -> Step:
     if same_tools and same == len(then):
         return Step(sent, tokens, min(tokens, _tokens(previous)), same)
     flat = _flat(sent)
-    shared = tokens * len(os.path.commonprefix([flat, _flat(previous)])) // len(flat)
+    shared = tokens * len(os.path.commonprefix([flat, _flat(previous)])) // len(flat)  # noqa: RUF071  (not paths)
     return Step(sent, tokens, shared, same if same_tools else 0, _change(sent, previous, same, same_tools))
 
 

@@ -1,13 +1,12 @@
 """Named sets of settings. A preset can narrow the tools on offer; it has no field that could trust one."""
 
-from pathlib import PurePath
 from typing import Any
 
 from pydantic import Field
 
 from pannier.prompts.documents import Strict, document_text, parse_document, validated
 from pannier.prompts.output import check_schema
-from pannier.prompts.shelf import Shelf, slug, text_of
+from pannier.prompts.shelf import Shelf, slug
 from pannier.prompts.templates import check_wrapper
 from pannier.settings import Settings, ToolChoice, ToolMode
 from pannier.user import User
@@ -51,7 +50,14 @@ def parse_preset(text: str, label: str) -> Preset:
     return parse_document(Preset, "preset", text, label)
 
 
-PRESETS = Shelf("preset", "presets", (".yaml", ".yml"), parse_preset)
+def vet_preset(preset: Preset) -> None:
+    if preset.template.strip():
+        check_wrapper(preset.template)
+    if preset.output_schema is not None:
+        check_schema(preset.output_schema, "The output schema")
+
+
+PRESETS = Shelf("preset", "presets", (".yaml", ".yml"), parse_preset, vet_preset)
 
 
 def preset_names(user: User) -> list[str]:
@@ -64,15 +70,4 @@ def apply_preset(user: User, name: str, settings: Settings) -> Settings:
 
 
 def save_preset(user: User, name: str, preset: Preset) -> None:
-    if preset.template.strip():
-        check_wrapper(preset.template)
-    if preset.output_schema is not None:
-        check_schema(preset.output_schema, "The output schema")
     PRESETS.write(user, name, preset.text())
-
-
-def import_preset(user: User, file_name: str, data: bytes) -> str:
-    """Adds a preset beside the others, never in place of one, and returns its name."""
-    name = PRESETS.free_name(user, PurePath(file_name).stem)
-    save_preset(user, name, parse_preset(text_of(data, file_name), file_name))
-    return name

@@ -54,6 +54,7 @@ class Shelf(Generic[T]):
     folder: str
     suffixes: tuple[str, ...]  # new files get the first
     parse: Callable[[str, str], T]  # takes a file's text, and its name for errors
+    vet: Callable[[T], None] = lambda parsed: None  # checks too slow to make at every load
 
     def _files(self, root: Path) -> dict[str, Path]:
         found = [path for path in sorted((root / self.folder).glob("[!.]*")) if path.suffix.lower() in self.suffixes]
@@ -96,7 +97,7 @@ class Shelf(Generic[T]):
     def write(self, user: User, name: str, text: str) -> None:
         """Replaces the file whole or not at all, and never with one that could not be read back."""
         path = self.own(user).get(slug(name)) or user.store.folder / self.folder / f"{slug(name)}{self.suffixes[0]}"
-        self.parse(text_of(text.encode(), path.name), path.name)
+        self.vet(self.parse(text_of(text.encode(), path.name), path.name))
         draft = path.with_name(f".{new_id()}")
         try:
             path.parent.mkdir(exist_ok=True)
@@ -104,6 +105,12 @@ class Shelf(Generic[T]):
             draft.replace(path)
         except OSError as error:
             raise PannierError(f"{path.name} cannot be saved ({error.strerror}); check the data folder.") from error
+
+    def add(self, user: User, file_name: str, data: bytes) -> str:
+        """Imports a file beside the others, never in place of one, and returns its name."""
+        name = self.free_name(user, Path(file_name).stem)
+        self.write(user, name, text_of(data, file_name))
+        return name
 
     def delete(self, user: User, name: str) -> None:
         """Deletes the user's file, which uncovers the shipped one if there is one."""

@@ -1,0 +1,1 @@
+"""Comparisons and saved checks: one question, or many, through several variants."""

@@ -1,0 +1,59 @@
+"""Turns a reply into a case."""
+
+import contextlib
+import re
+import textwrap
+from typing import Any
+
+from pannier.checks.cases import SUITES, Case, Suite, parse_suite
+from pannier.errors import PannierError
+from pannier.messages import Message
+from pannier.prompts.documents import validated
+from pannier.prompts.shelf import read_text
+from pannier.prompts.templates import expand
+from pannier.settings import Settings
+from pannier.user import User
+
+MAX_EARLIER_TURNS = 10
+
+
+def _turn_fields(user: User, question: Message, reply: Message) -> dict[str, Any]:
+    # The preset's template is among the things that a check tests, so the message is kept without it.
+    wrapped = reply.settings and reply.settings.template.strip()
+    calls = [
+        {"name": call.name, "arguments": call.arguments, "result": call.result, "failed": call.status != "ok"}
+        for call in reply.calls
+    ]
+    return {
+        "message": expand(user, question.text, Settings()) if wrapped else question.sent or question.text,
+        "notes": [note.text for note in reply.notes if note.text.strip()],
+        "calls": calls,
+    }
+
+
+def case_from(user: User, reply: Message, *, history: bool = True, **expected: Any) -> Case:
+    """`expected` are fields of Case. The calls are the reply's own."""
+    messages = user.store.messages.branch(reply.id, limit=2 * (1 + MAX_EARLIER_TURNS * history))
+    *earlier, (question, _) = zip(messages[::2], messages[1::2], strict=True)
+    if any(note.images for note in reply.notes):
+        raise PannierError("A check cannot hold an image; keep a reply to a message without one.")
+    turns = [_turn_fields(user, asked, said) | {"reply": said.text} for asked, said in earlier if not said.is_blank]
+    return validated(Case, _turn_fields(user, question, reply) | {"history": turns} | expected, "The check")
+
+
+def add_case(user: User, name: str, case: Case, preset: str) -> None:
+    """Adds a case to a check file, which is made for `preset` if it is new."""
+    alone = Suite(preset=preset, cases=(case,)).text()
+    if name not in SUITES.names(user):
+        return SUITES.write(user, SUITES.new_name(user, name), alone)
+    text = read_text(SUITES.path(user, name))
+    suite = parse_suite(text, name)
+    longer = suite.model_copy(update={"cases": (*suite.cases, case)})
+    # Adding to the text keeps the user's comments and layout. It works unless `cases` is not the file's last field.
+    indent = re.search(r"^( *)- ", text, re.M)
+    addition = textwrap.indent(alone.partition("\ncases:\n")[2], indent[1] if indent else "")
+    appended = text.removesuffix("\n") + "\n" + addition
+    with contextlib.suppress(PannierError):
+        if parse_suite(appended, name) == longer:
+            return SUITES.write(user, name, appended)
+    return SUITES.write(user, name, longer.text())

@@ -1,0 +1,7 @@
+pannier_checks: 1
+preset: brainstorm
+cases:
+- name: Gives ideas on the subject
+  message: Three unusual uses for an umbrella.
+  contains: umbrella
+  not_contains: [as an AI, I cannot]

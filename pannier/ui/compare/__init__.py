@@ -1,0 +1,1 @@
+"""The Compare page: variants side by side, and saved checks."""

@@ -1,0 +1,97 @@
+"""Saved checks, run over variants into a grid."""
+
+import time
+from html import escape
+
+import streamlit as st
+
+from pannier.checks.cases import SUITES, Case, Suite
+from pannier.checks.replay import CheckRun, Outcome
+from pannier.prompts.presets import apply_preset, preset_names
+from pannier.prompts.shelf import read_text
+from pannier.text import counted, duration
+from pannier.ui import session
+from pannier.ui.chat import markup
+from pannier.ui.chat.approval import show_approval
+from pannier.ui.compare.variants import show_add_button, show_variants, variants_of
+from pannier.ui.layout import errors_shown, show_error
+from pannier.ui.prompts.shelf_bar import choose, editor_key, show_shelf_bar
+
+_OUTLINE = Suite(cases=(Case(message="What is the capital of France?", contains=("Paris",)),)).text()
+
+
+def show_checks() -> None:
+    user = session.user()
+    name = show_shelf_bar(SUITES, session.settings().preset, _OUTLINE)
+    run = CheckRun.latest(user)
+    running = run is not None and not run.done
+    with st.expander("Cases", icon=":material/checklist:"), st.container(key="code_checks"), errors_shown():
+        saved = read_text(SUITES.path(user, name))
+        text = st.text_area("Check file", saved, height=340, key=editor_key(SUITES, name), persist_state="session")
+        if st.button("Save") and text != saved:
+            SUITES.write(user, name, text)
+            choose(SUITES, name)
+    suite, base, key = SUITES.load(user, name), session.settings(), f"check_variants_{name}"
+    if suite.preset in preset_names(user):
+        base = apply_preset(user, suite.preset, base)
+    else:
+        st.html(markup.line("info", f"There is no preset {suite.preset} here, so variants start from the sidebar."))
+    variants = variants_of(key, base, 1)
+    with st.expander("Variants", expanded=run is None, icon=":material/tune:"):
+        show_variants(key, variants, 1)
+        show_add_button(key, variants)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        label = f"Run {counted(len(suite.cases), 'check')}"
+        if st.button(label, type="primary", icon=":material/play_arrow:", disabled=running):
+            CheckRun(session.engine(), user, suite, variants, session.settings()).start()
+            st.rerun()
+        if run and running:
+            st.button("Stop", icon=":material/stop:", on_click=run.stop)
+        st.caption("Tools give their recorded results. None is run.")
+    if run:
+        _follow(run) if running else _show_finished(run)
+
+
+def _follow(run: CheckRun) -> None:
+    asked = run.job and run.job.asked
+    if run.job and asked:
+        show_approval(run.job)
+    progress, grid, drawn = st.empty(), st.empty(), -1
+    while not run.done and (run.job and run.job.asked) is asked:
+        "tab" in st.session_state  # noqa: B015  (Streamlit can only take a click when the script touches it)
+        if drawn != (drawn := len(run.outcomes)):
+            progress.progress(drawn / run.total, f"{drawn} of {run.total} done")
+            grid.html(_grid(run))
+        time.sleep(0.1)
+    st.rerun()
+
+
+def _show_finished(run: CheckRun) -> None:
+    if run.error:
+        show_error(run.error)
+    stopped = markup.line("stop_circle", f"Stopped after {len(run.outcomes)} of {run.total}.") if run.stopped else ""
+    st.html(stopped + _grid(run))
+
+
+def _grid(run: CheckRun) -> str:
+    outcomes, columns, cases = run.outcomes.copy(), range(len(run.variants)), run.suite.cases
+    head = "".join(f"<th>{escape(label)}</th>" for label in run.labels)
+    rows = [
+        f"<tr><td>{escape(case.title)}</td>{''.join(_cell(outcomes.get((at, number))) for at in columns)}</tr>"
+        for number, case in enumerate(cases)
+    ]
+    seconds = [sum(one.seconds for (index, _), one in outcomes.items() if index == at) for at in columns]
+    foot = "".join(f"<th>{run.passed(at)} of {len(cases)} passed in {duration(seconds[at])}</th>" for at in columns)
+    return (
+        f'<div class="pn-rows pn-results"><table><thead><tr><th>Check</th>{head}</tr></thead>'
+        f"<tbody>{''.join(rows)}</tbody><tfoot><tr><th></th>{foot}</tr></tfoot></table></div>"
+    )
+
+
+def _cell(outcome: Outcome | None) -> str:
+    if outcome is None:
+        return "<td>–</td>"
+    icon, word, look = ("cancel", "Fail", "pn-error") if outcome.faults else ("check_circle", "Pass", "pn-ok")
+    body = "".join(markup.line("close", fault) for fault in outcome.faults)
+    body += markup.steps(outcome.reply) + markup.block(outcome.reply.text, "Answer")
+    return f"<td>{markup.step(icon, word, ' '.join(outcome.faults), body, duration(outcome.seconds), look)}</td>"

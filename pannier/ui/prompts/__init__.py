@@ -1,0 +1,1 @@
+"""The Prompts page, and the dialogs that the chat borrows from it."""

@@ -1,0 +1,126 @@
+"""The editors of presets and of message templates."""
+
+import json
+from typing import Any, get_args
+
+import streamlit as st
+
+from pannier.prompts.documents import validated
+from pannier.prompts.output import parse_schema
+from pannier.prompts.presets import OUTLINE, PRESETS, Preset, apply_preset, save_preset
+from pannier.prompts.shelf import read_text
+from pannier.prompts.templates import MESSAGE, TEMPLATES, check_wrapper, compiled
+from pannier.settings import ToolChoice, ToolMode
+from pannier.ui import session
+from pannier.ui.layout import errors_shown
+from pannier.ui.prompts.shelf_bar import choose, editor_key, show_shelf_bar
+from pannier.ui.prompts.template_form import show_form, show_preview
+
+_NEW_TEMPLATE = 'Rewrite this in a {{ tone | default("friendly") }} tone.\n\n{{ text }}\n'
+_NEW_SCHEMA = {"type": "object", "properties": {"answer": {"type": "string"}}, "required": ["answer"]}
+
+
+def _kept(key: str, field: str) -> dict[str, Any]:
+    return {"key": f"{key}_{field}", "persist_state": "session"}
+
+
+def show_presets() -> None:
+    user = session.user()
+    name = show_shelf_bar(PRESETS, session.settings().preset, Preset(system=OUTLINE).text())
+    saved, key = PRESETS.load(user, name), editor_key(PRESETS, name)
+    left, right = st.columns([3, 2], gap="large")
+    with left:
+        fields = _words(saved, key)
+    with right:
+        fields |= _sampling(saved, key) | _tools(saved, key)
+        schema = _schema_text(saved, key)
+    with left:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            save, use = st.button("Save", type="primary"), st.button("Save and use in the chat")
+            status = st.empty()
+        with errors_shown():
+            fields["output_schema"] = None if schema is None else parse_schema(schema, "The output schema")
+            edited = validated(Preset, fields, "The preset")
+            # Comparing the records would miss a new order of properties, which the answer follows.
+            is_changed = edited.text() != saved.text()
+            status.caption("Not saved yet" if is_changed else "Saved")
+            if (save or use) and is_changed:
+                save_preset(user, name, edited)
+            if use:
+                session.set_settings(apply_preset(user, name, session.settings()))
+                st.switch_page(session.CHAT_PAGE)
+            if save:
+                choose(PRESETS, name)
+
+
+def _words(saved: Preset, key: str) -> dict[str, Any]:
+    description = st.text_input("Description", saved.description, **_kept(key, "description"))
+    system = st.text_area("System prompt", saved.system, height=170, **_kept(key, "system"))
+    template = st.text_area(
+        "Message template",
+        saved.template,
+        height=150 if saved.template else 100,
+        placeholder="Optional. It wraps every message; write {{ message }} where the typed text goes.",
+        **_kept(key, "template"),
+    )
+    if template.strip():
+        with errors_shown():
+            show_preview(check_wrapper(template).render({MESSAGE: "‹message›"}))
+    return {"description": description, "system": system, "template": template}
+
+
+def _sampling(saved: Preset, key: str) -> dict[str, Any]:
+    return {
+        "temperature": st.slider("Temperature", 0.0, 2.0, saved.temperature, 0.05, **_kept(key, "temperature")),
+        "top_p": st.slider("Top-p", 0.0, 1.0, saved.top_p, 0.05, **_kept(key, "top_p")),
+        "max_tokens": st.number_input("Reply length", 1, None, saved.max_tokens, 64, **_kept(key, "max_tokens")),
+        "think": st.toggle("Think first, if the model can", saved.think, **_kept(key, "think")),
+    }
+
+
+def _tools(saved: Preset, key: str) -> dict[str, Any]:
+    tools = None
+    if not st.toggle("Offer every tool that is switched on", saved.tools is None, **_kept(key, "all_tools")):
+        known = [tool.name for tool in session.engine().toolbox.known(session.user())]
+        names = sorted({*known, *(saved.tools or ())})
+        tools = st.multiselect("Tools", names, saved.tools, placeholder="No tools", **_kept(key, "tools"))
+    modes, choices = get_args(ToolMode), get_args(ToolChoice)
+    with st.container(horizontal=True):
+        mode = st.selectbox("Tool mode", modes, modes.index(saved.tool_mode), **_kept(key, "mode"))
+        choice = st.selectbox("Tool choice", choices, choices.index(saved.tool_choice), **_kept(key, "choice"))
+    return {"tools": tools, "tool_mode": mode, "tool_choice": choice}
+
+
+def _schema_text(saved: Preset, key: str) -> str | None:
+    formats = ["Free text", "JSON schema"]
+    chosen = st.radio("Output format", formats, int(bool(saved.output_schema)), horizontal=True, **_kept(key, "format"))
+    if chosen == formats[0]:
+        return None
+    text = json.dumps(saved.output_schema or _NEW_SCHEMA, indent=2, ensure_ascii=False)
+    with st.container(key="code_schema"):
+        return st.text_area("Schema", text, height=260, label_visibility="collapsed", **_kept(key, "schema"))
+
+
+def show_templates() -> None:
+    user = session.user()
+    name = show_shelf_bar(TEMPLATES, "", _NEW_TEMPLATE)
+    saved, key = read_text(TEMPLATES.path(user, name)), editor_key(TEMPLATES, name)
+    left, right = st.columns(2, gap="large")
+    with left.container(key="code_template"):
+        source = st.text_area("Template", saved, height=260, **_kept(key, "source"))
+        st.caption(
+            f"Type `/{name}` in the chat box to use it. It can hold `{{{{ variable }}}}`, "
+            '`{{ variable | default("text") }}`, `{% if variable %}` and `{% for line in variable | lines %}`.'
+        )
+        with st.container(horizontal=True, vertical_alignment="center"):
+            save, use = st.button("Save", type="primary"), st.button("Save and use in the chat")
+            st.caption("Saved" if source == saved else "Not saved yet")
+    with right, errors_shown():
+        command = show_form(name, compiled(source), "editor")
+        if (save or use) and source != saved:
+            TEMPLATES.write(user, name, source)
+        if use:
+            session.prefill(command)
+            st.switch_page(session.CHAT_PAGE)
+        if save:
+            choose(TEMPLATES, name)

@@ -1,0 +1,100 @@
+"""Inspect: what a reply's requests held, and where its time went."""
+
+import json
+from collections.abc import Callable
+from html import escape
+
+import streamlit as st
+
+from pannier.messages import Message
+from pannier.prompts import snippets
+from pannier.prompts.explain import Account, Step, account_for
+from pannier.text import counted, duration, shorten
+from pannier.ui import session
+from pannier.ui.chat import markup
+from pannier.ui.layout import empty_state
+
+_TIMES = {"load": "Load", "read": "Read", "write": "Write", "tools": "Tools", "other": "Other"}
+_CODE = {
+    "JSON": (snippets.as_json, "json"),
+    "curl": (snippets.as_curl, "bash"),
+    "Python": (snippets.as_python, "python"),
+}
+
+
+@st.dialog("Inspect", width="large")
+def inspect_dialog(reply: Message) -> None:
+    account = account_for(session.user().store.db, reply)
+    if not account.steps:
+        empty_state("troubleshoot", "No request on record", "This reply ended before anything was sent to the model.")
+        return
+    st.html(_time_html(account))
+    steps, index = account.steps, 0
+    if len(steps) > 1:
+        index = st.selectbox(
+            "Request", range(len(steps)), format_func=lambda at: f"{at + 1} of {len(steps)}: {steps[at].sent.purpose}"
+        )
+    st.html(_tokens_html(steps[index]))
+    view = st.segmented_control(
+        "View", ["Messages", *_CODE], default="Messages", required=True, label_visibility="collapsed"
+    )
+    if view in _CODE:
+        write, language = _CODE[view]
+        st.code(write(steps[index].sent), language, wrap_lines=True, height=420)
+    else:
+        st.html(_messages_html(steps[index]))
+
+
+def _bar(title: str, parts: dict[str, float], figure: Callable[[float], str]) -> str:
+    shown = [(f"pn-hue{hue}", name, size) for hue, (name, size) in enumerate(parts.items()) if size > 0]
+    total = sum(parts.values())
+    bar = "".join(f'<i class="{hue}" style="width:{size / total:.2%}"></i>' for hue, _, size in shown)
+    key = "".join(
+        f'<span><i class="{hue}"></i>{escape(name)} <b>{figure(size)}</b></span>' for hue, name, size in shown
+    )
+    return f'<div class="pn-split"><h4>{escape(title)}</h4><div>{bar}</div><p>{key}</p></div>'
+
+
+def _time_html(account: Account) -> str:
+    times = {label: account.times[name] for name, label in _TIMES.items()}
+    reasons = "".join(markup.line("schedule", reason) for reason in account.reasons)
+    bar = _bar(f"The turn took {duration(sum(times.values()))}", times, duration)
+    return bar + (reasons or markup.line("bolt", "Nothing in this turn was slow."))
+
+
+def _tokens_html(step: Step) -> str:
+    # The server counts only the whole, so the estimates are scaled to add up to it.
+    scale = step.tokens / (sum(step.sent.sources.values()) or 1)
+    sources = {source.capitalize(): tokens * scale for source, tokens in step.sent.sources.items()}
+    bar = _bar(f"The prompt held {counted(step.tokens, 'token')}", sources, lambda tokens: f"~{tokens:,.0f}")
+    if step.is_first:
+        return bar + markup.line("cached", "This is the chat's first request.")
+    shared = f"About {counted(step.shared_tokens, 'token')} ({step.shared_tokens / (step.tokens or 1):.0%})"
+    return bar + markup.line("cached", f"{shared} shared with the previous request. {step.change}".strip(". ") + ".")
+
+
+def message_row(message: dict[str, object], aside: str = "", look: str = "") -> str:
+    content = message.get("content") or ""
+    text = content if isinstance(content, str) else _json(content)
+    others = {name: value for name, value in message.items() if name not in ("role", "content")}
+    body = (markup.block(text) if text else "") + (markup.block(_json(others)) if others else "")
+    return markup.step("notes", str(message.get("role")), shorten(text or _json(others), 160), body, aside, look)
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)
+
+
+def _messages_html(step: Step) -> str:
+    sent = step.sent
+    rows = [
+        markup.step(icon, name, "", markup.block(_json(sent.body[name])))
+        for name, icon in (("tools", "handyman"), ("format", "data_object"))
+        if sent.body.get(name)
+    ]
+    for position, message in enumerate(sent.body["messages"]):
+        is_shared = position < step.shared_messages
+        rows.append(message_row(message, "shared" if is_shared else "new", "" if is_shared else "pn-fresh"))
+    answer = "\n\n".join(filter(None, [sent.thinking, sent.text, _json(sent.calls) if sent.calls else ""]))
+    ending = counted(sent.ending.reply_tokens, "token") if sent.ending else "did not finish"
+    return "".join([*rows, markup.step("reply", "What came back", shorten(answer, 160), markup.block(answer), ending)])

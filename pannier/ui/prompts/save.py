@@ -1,0 +1,23 @@
+"""Saves the sidebar as a preset."""
+
+import streamlit as st
+
+from pannier.prompts.presets import PRESETS, Preset, save_preset
+from pannier.prompts.shelf import slug
+from pannier.ui import session
+from pannier.ui.layout import errors_shown
+
+
+@st.dialog("Save as a preset")
+def save_preset_dialog() -> None:
+    user, settings = session.user(), session.settings()
+    st.caption("A preset keeps the system prompt, template, sampling, tools and output format, but not the model.")
+    name = st.text_input("Name", placeholder="my-preset", live=True)
+    description = st.text_input("Description", placeholder="Optional")
+    replace = slug(name) in PRESETS.names(user) and st.checkbox(f"Replace the preset {slug(name)}")
+    if st.button("Save", type="primary"):
+        with errors_shown():
+            name = slug(name) if replace else PRESETS.new_name(user, name)
+            save_preset(user, name, Preset.of(settings, description))
+            session.set_settings(settings.changed(preset=name))
+            st.rerun()

@@ -1,0 +1,60 @@
+"""Draws an answer that fits an output schema."""
+
+import json
+from html import escape
+from typing import Any
+
+import streamlit as st
+
+from pannier.messages import Message
+from pannier.prompts.output import split_tables
+from pannier.spreadsheet import csv_bytes
+from pannier.text import counted
+from pannier.ui.chat import markup
+
+MAX_ROWS_DRAWN = 200
+MAX_COLUMNS = 100
+
+
+def show_structured(reply: Message) -> None:
+    tables, rest = split_tables(json.loads(reply.text))
+    if not tables:
+        st.code(json.dumps(rest, indent=2, ensure_ascii=False), "json", wrap_lines=True)
+        return
+    if rest:
+        st.code(json.dumps(rest, indent=2, ensure_ascii=False), "json", wrap_lines=True)
+    for position, (name, records) in enumerate(tables.items()):
+        header = list(dict.fromkeys(column for record in records for column in record))
+        if len(header) > MAX_COLUMNS:
+            st.code(json.dumps({name: records}, indent=2, ensure_ascii=False), "json", wrap_lines=True)
+            continue
+        rows = [[_cell(record.get(column)) for column in header] for record in records]
+        st.html(_table_html(name, header, rows))
+        st.download_button(
+            "Download CSV",
+            csv_bytes(header, rows),
+            f"table-{position + 1}.csv",
+            "text/csv",
+            key=f"table_{reply.id}_{position}",
+            on_click="ignore",
+            icon=":material/download:",
+            type="tertiary",
+        )
+    st.html(markup.step("data_object", "JSON", "fits the schema", markup.block(reply.text)))
+
+
+def _cell(value: Any) -> str | float:
+    if isinstance(value, dict | list | bool):
+        return json.dumps(value, ensure_ascii=False)
+    return "" if value is None else value
+
+
+def _table_html(name: str, header: list[str], rows: list[list[str | float]]) -> str:
+    """Plain HTML, since a data frame would have the chat page import pandas."""
+    head = "".join(f"<th>{escape(column)}</th>" for column in header)
+    body = "".join(
+        f"<tr>{''.join(f'<td>{escape(str(cell))}</td>' for cell in row)}</tr>" for row in rows[:MAX_ROWS_DRAWN]
+    )
+    more = f"; the first {MAX_ROWS_DRAWN} are shown" if len(rows) > MAX_ROWS_DRAWN else ""
+    caption = f"<caption>{escape(name)}: {counted(len(rows), 'row')}{more}</caption>"
+    return f'<div class="pn-rows"><table>{caption}<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'

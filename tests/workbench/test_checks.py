@@ -1,0 +1,98 @@
+import pytest
+
+from pannier.checks.cases import SUITES, Case, faults, parse_suite
+from pannier.checks.keep import add_case, case_from
+from pannier.checks.replay import CheckRun
+from pannier.errors import PannierError
+from pannier.messages import Call, Message, Round
+from tests.support.app import until
+from tests.support.scripted import Say, model
+
+HEAD = "pannier_checks: 1\ncases:\n"
+FIND, CANCEL = (Say(calls=[(name, {"code": "A1"})]) for name in ("find_order", "cancel_order"))
+
+
+@pytest.fixture
+def replay(engine, user, settings):
+    def run(suite):
+        started = CheckRun(engine, user, suite, [settings]).start()
+        until(lambda: started.done)
+        assert not started.error
+        return [outcome.faults for outcome in started.outcomes.values()]
+
+    return run
+
+
+def test_a_kept_reply_replays_the_same_prompts_and_runs_no_tool(
+    ask, conversation, settings, ollama, user, ledger, replay
+):
+    ollama.say(FIND, "In Leeds.", CANCEL, "It is cancelled.", CANCEL, "It is cancelled.")
+    ask("Where is A1?")
+    job = conversation.send("Cancel it", settings)
+    job.answer(until(lambda: job.asked).id, "once")
+    add_case(user, "orders", case_from(user, job.wait(30), contains=["CANCELLED"]), "general")
+    assert replay(SUITES.load(user, "orders")) == [[]]
+    assert ledger() == ["find A1", "cancel A1"]
+    original, replayed = ([one["content"] for one in ollama.requests[at]["messages"]] for at in (3, 5))
+    assert replayed == original
+    assert user.store.db.value("SELECT count(*) FROM chats") == 1
+
+
+def test_a_call_with_no_recording_fails_the_case_and_does_not_run(ollama, ledger, replay):
+    ollama.say(CANCEL, "Done.")
+    (found,) = replay(parse_suite(HEAD + "- {message: Hi, calls: []}", "c"))
+    assert (found, ledger()) == (['Called cancel_order(code="A1"), which was not expected.'], [])
+
+
+def test_a_case_can_follow_the_live_reply_before_it(ollama, replay):
+    ollama.say("No.", "Fine.", "007")
+    cases = "- {message: a, contains: no}\n- {message: b, continues: yes, contains: no}\n- {message: c, contains: 007}"
+    assert replay(parse_suite(HEAD + cases, "c")) == [[], ['The answer lacks "no".'], []]
+    assert [len(body["messages"]) for body in ollama.requests] == [2, 4, 2]
+
+
+def test_only_the_arguments_that_a_case_names_are_judged():
+    case = Case(message="m", calls=[{"name": "f", "arguments": {"code": 42}}], not_contains="I can't")
+    reply = Message(
+        chat_id="", role="assistant", rounds=[Round(calls=[Call(name="f", arguments={"code": "42", "n": 1})])]
+    )
+    assert faults(case, reply) == []
+    reply.text, reply.calls[0].arguments = "i  CAN’T", {"code": "43"}
+    assert len(faults(case, reply)) == 3
+
+
+def test_adding_a_case_keeps_the_comments_in_the_file(user):
+    SUITES.write(user, "mine", HEAD + "  # why\n  - message: a\n    contains: b")
+    add_case(user, "mine", Case(message="two\n\nlines", calls=[]), "general")
+    assert "# why" in SUITES.path(user, "mine").read_text()
+    assert [case.message for case in SUITES.load(user, "mine").cases] == ["a", "two\n\nlines"]
+
+
+@pytest.mark.parametrize(
+    ("cases", "cause"),
+    [("- message: a", "checks nothing"), ("- {message: a, contain: b}", "cases › 1 › contain: no such"), ("", "cases")],
+)
+def test_a_file_that_would_pass_for_the_wrong_reason_is_refused(cases, cause):
+    with pytest.raises(PannierError, match=cause):
+        parse_suite(HEAD + cases, "c")
+
+
+def test_the_command_reports_each_variant_and_exits_with_the_result(cli, ollama, tmp_path, plugins):
+    (tmp_path / "terse.yaml").write_text("pannier_preset: 1\nsystem: Be terse.")
+    file = tmp_path / "checks.yaml"
+    file.write_text(HEAD + "- {name: Capital, message: France?, contains: Paris}\npreset: terse.yaml".replace("?", ""))
+    ollama.respond = lambda body: "Paris." if body["model"] == "native:latest" else "Lyon."
+    passed = cli("check", file, "--plugins", plugins)
+    assert (passed.returncode, passed.stdout.splitlines()[-1]) == (0, "1 of 1 checks passed.")
+    assert ollama.requests[0]["messages"][0]["content"] == "Be terse."
+    failed = cli("check", file, "--plugins", plugins, "--model", "native", "--model", "plain")
+    assert failed.returncode == 1
+    assert 'The answer lacks "Paris".' in failed.stdout
+    assert "1 of 2 checks failed" in failed.stderr
+
+
+def test_the_command_sends_nothing_off_the_machine_unasked(cli, ollama):
+    ollama.models["far:latest"] = model(remote_host="https://far.example")
+    result = cli("check", "brainstorm", "--model", "far")
+    assert (result.returncode, ollama.requests) == (1, [])
+    assert "--allow-remote" in result.stderr
