@@ -14,6 +14,7 @@ from pannier.tools.mcp.spec import Spec
 
 HIDDEN = "[hidden]"
 _SHORTEST = 4
+_PROSE = ("description", "default", "examples")
 
 _SECRET_NAME = re.compile(
     r"(key|token|secret|pass(word|wd|phrase|code)?|pwd|credentials?|cookie|signature|authorization|bearer)(?![a-z])"
@@ -90,10 +91,10 @@ class Mask:
             text = text.replace(spelling, HIDDEN)
         return text
 
-    def within(self, value: Any) -> Any:
-        """Returns a JSON value with each of its strings masked."""
-        if isinstance(value, dict):
-            return {key: self.within(inner) for key, inner in value.items()}
-        if isinstance(value, list):
-            return [self.within(inner) for inner in value]
-        return self(value) if isinstance(value, str) else value
+    def in_schema(self, node: Any, is_prose: bool = False) -> Any:
+        """Masks descriptions and defaults. A password that is also a parameter's name must not break the schema."""
+        if isinstance(node, dict):
+            return {key: self.in_schema(value, key in _PROSE) for key, value in node.items()}
+        if isinstance(node, list):
+            return [self.in_schema(item, is_prose) for item in node]
+        return self(node) if is_prose and isinstance(node, str) else node

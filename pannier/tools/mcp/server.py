@@ -129,7 +129,7 @@ class Server:
         return Tool(
             name=listed.name,
             description=self._mask(listed.description or listed.title or "").strip(),
-            parameters=self._mask.within({"properties": {}} | inline_references(listed.input_schema)),
+            parameters=self._mask.in_schema({"properties": {}} | inline_references(listed.input_schema)),
             run=partial(self._call, listed.name),
             source=self.name,
             from_mcp=True,
