@@ -43,10 +43,11 @@ def calculate(expression: str) -> str:
             raise ToolError(
                 f"Use only numbers without commas or units, + - * / ** ( ), pi, e and {', '.join(FUNCTIONS)}."
             ) from None
-        if context.flags[decimal.Inexact]:
+        rounded = context.flags[decimal.Inexact]
+        if rounded:
             context.prec = max(SHOWN_DIGITS, value.adjusted() + 3) if value.adjusted() < 30 else SHOWN_DIGITS
         value = (value + 0).normalize()
-    return f"{expression} = {value:{'f' if -20 < value.adjusted() < context.prec else 'e'}}"
+    return f"{expression} = {value:{'f' if -20 < value.adjusted() < context.prec else 'e'}}{' (rounded)' * rounded}"
 
 
 def _evaluate(expression: str) -> Decimal:
@@ -54,10 +55,10 @@ def _evaluate(expression: str) -> Decimal:
     text = re.sub(r"(\d+\.?\d*|\.\d+) ?% ?of\b", r"(\1 / 100) *", text)
     if re.search(r"(?<![\d.])\d{1,3},\d{3}(?!\d)|% ?[-+]", text):  # max(1,000) or 10% + 5 would be misread
         raise SyntaxError
-    evaluator = SimpleEval(operators=OPERATORS, functions=FUNCTIONS, names=CONSTANTS)
+    evaluator = SimpleEval(operators=OPERATORS, functions=FUNCTIONS, names=_constant)
     allowed = (ast.BinOp, ast.UnaryOp, ast.Call, ast.Name)
     evaluator.nodes = {kind: evaluator.nodes[kind] for kind in allowed}
-    evaluator.nodes[ast.Constant] = lambda node: +Decimal(ast.get_source_segment(text, node) or "")
+    evaluator.nodes[ast.Constant] = lambda node: +_number(ast.get_source_segment(text, node) or "")
     value = evaluator.eval(text, ast.parse(text, mode="eval").body)
     if not isinstance(value, Decimal):
         raise TypeError
@@ -66,8 +67,27 @@ def _evaluate(expression: str) -> Decimal:
     return value
 
 
+def _constant(node: ast.Name) -> Decimal:
+    value = {"pi": "3.14159265358979323846264338327950288", "e": "2.71828182845904523536028747135266250"}[node.id]
+    decimal.getcontext().flags[decimal.Inexact] = True
+    return Decimal(value)
+
+
+def _number(text: str) -> Decimal:
+    if not re.fullmatch(r"[\d_.]+(e[+-]?\d+)?", text, re.IGNORECASE):
+        raise SyntaxError
+    return Decimal(text)
+
+
 def _through_float(function: Callable[..., float]) -> Callable[..., Decimal]:
-    return lambda *values: Decimal(f"{round(function(*map(float, values)), 15):.15g}")
+    def apply(value: Decimal) -> Decimal:
+        if abs(value) > 10**6:  # a float would lose the digits that matter
+            raise ToolError(f"{function.__name__} takes numbers up to a million.")
+        result = round(function(value), 12) if abs(value) > 0.001 else function(value)
+        decimal.getcontext().flags[decimal.Inexact] |= not result.is_integer()
+        return Decimal(repr(result))
+
+    return apply
 
 
 def _factorial(number: Decimal) -> Decimal:
@@ -83,8 +103,9 @@ def _floor(number: Decimal) -> Decimal:
 
 
 def _remainder(left: Decimal, right: Decimal) -> Decimal:
-    # Decimal's own takes the sign of the left side. It refuses a number too long to be exact, as it should.
-    return (left % right + right) % right
+    if left.adjusted() >= DIGITS:
+        raise ToolError(f"A remainder needs numbers of at most {DIGITS} digits.")
+    return (left % right + right) % right  # Decimal's own takes the sign of the left side
 
 
 OPERATORS: dict[Any, Callable[..., Decimal]] = {
@@ -113,4 +134,3 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "log10": Decimal.log10,
     "factorial": _factorial,
 } | {name: _through_float(getattr(math, name)) for name in ("sin", "cos", "tan", "asin", "acos", "atan")}
-CONSTANTS = {"pi": Decimal(repr(math.pi)), "e": Decimal(repr(math.e))}

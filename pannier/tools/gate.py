@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from pannier.chat.events import Asked
 from pannier.memory import upkeep
-from pannier.messages import Call
+from pannier.messages import Call, CallOrigin
 from pannier.text import shorten
 from pannier.tools.excerpt import excerpt, fits
 from pannier.tools.isolation import Crash
@@ -38,9 +38,11 @@ async def run_calls(turn: Turn, calls: list[Call]) -> None:
             passage.abandon()
 
 
-async def run_by_hand(user: User, tool: Tool, arguments: dict[str, Any], redact: Callable[[str], str] = str) -> Call:
-    """Runs a call that the user filled in, which is also their approval."""
-    passage = _Passage(user, Call(name=tool.name, arguments=arguments, origin="manual"), Place(), redact)
+async def run_by_hand(
+    user: User, tool: Tool, arguments: dict[str, Any], redact: Callable[[str], str] = str, origin: CallOrigin = "manual"
+) -> Call:
+    """Runs a call outside any chat. The user has approved it, by filling it in or in the client that sent it."""
+    passage = _Passage(user, Call(name=tool.name, arguments=arguments, origin=origin), Place(), redact)
     try:
         await passage.go([tool])
     finally:
@@ -158,7 +160,7 @@ class _InTurn(_Passage):
         self._turn, self._calls_left = turn, calls_left
 
     async def _is_approved(self, tool: Tool) -> bool:
-        grant = f"tool:{tool.key or tool.name}"
+        grant = f"tool:{tool.key or tool.name}" + f":{self.call.id}" * tool.always_ask
         if not self._user.store.chats.is_granted(self._turn.reply.chat_id, grant):
             self.call.status = "waiting"
             self._show()

@@ -1,5 +1,6 @@
 """JSON schemas of arguments: whole for the validator, and in the form that survives the trip to the model."""
 
+import itertools
 import json
 from collections.abc import Callable
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 Schema = dict[str, Any]
 
 MAX_REFERENCE_DEPTH = 8
+MAX_PARTS = 20_000
 
 _HOLD_SCHEMAS = ("items", "additionalProperties", "anyOf", "oneOf", "allOf", "prefixItems", "not", "propertyNames")
 _LIMITS = {
@@ -26,8 +28,11 @@ FORMATS = {"date": "YYYY-MM-DD", "time": "HH:MM:SS", "date-time": "YYYY-MM-DDTHH
 
 def inline_references(schema: Schema) -> Schema:
     """Returns the schema with each `$ref` replaced by its target. A model that holds itself is cut at the repeat."""
+    parts = itertools.count()
 
     def inline(node: Schema, trail: tuple[str, ...]) -> Schema:
+        if next(parts) > MAX_PARTS:  # models that all refer to each other multiply
+            raise ValueError("its schema is too large")
         rest = {key: value for key, value in node.items() if key not in ("$ref", "$defs", "definitions", "title")}
         rest = _map_children(rest, lambda child: inline(child, trail))
         reference = node.get("$ref")

@@ -1,0 +1,1 @@
+"""The Tools page and the Tool log page."""

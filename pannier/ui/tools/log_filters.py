@@ -1,0 +1,54 @@
+"""The filters and the exports above the tool log."""
+
+import time
+
+import streamlit as st
+
+from pannier.tools.history import Filter, History
+from pannier.ui import session
+
+STATUSES = {"ok": "ok", "error": "error", "denied": "denied", "running": "unfinished"}
+_PERIODS = {"Last hour": 3600, "Last 24 hours": 86_400, "Last 7 days": 7 * 86_400, "Last 30 days": 30 * 86_400}
+
+
+def _to_newest() -> None:
+    st.session_state.log_cursors = []
+
+
+def _pick(label: str, options: list[str]) -> str | None:
+    return st.selectbox(
+        label,
+        options,
+        index=None,
+        placeholder=label,
+        key=f"log_{label}",
+        on_change=_to_newest,
+        label_visibility="collapsed",
+    )
+
+
+def show_filters(everything: History) -> History:
+    """Returns the calls that the user wants to see."""
+    with st.container(horizontal=True, key="log_filters"):
+        text = st.text_input(
+            "Search",
+            placeholder="Arguments or chat",
+            icon=":material/search:",
+            key="log_search",
+            on_change=_to_newest,
+            label_visibility="collapsed",
+        )
+        tool = _pick("Tool", everything.choices("tool"))
+        shown = _pick("Status", list(STATUSES.values()))
+        model = _pick("Model", everything.choices("model"))
+        period = _pick("Period", list(_PERIODS))
+        status = next((status for status, word in STATUSES.items() if word == shown), None)
+        since = time.time() - _PERIODS[period] if period else None
+        history = History(session.user().store, Filter(tool, status, model, since, text))
+        with st.popover("Export", icon=":material/download:"):
+            st.caption("Every call that passes the filters.")
+            st.download_button("CSV, for a spreadsheet", history.as_csv, "tool-log.csv", "text/csv", on_click="ignore")
+            st.download_button(
+                "JSONL, exact and whole", history.as_jsonl, "tool-log.jsonl", "application/jsonl", on_click="ignore"
+            )
+    return history
