@@ -1,0 +1,1 @@
+"""Chats as files, and backups of the whole data folder."""
