@@ -11,7 +11,7 @@ from pannier.attachments.scope import scope_of
 from pannier.attachments.search import Found, search
 from pannier.attachments.shelf import File, Shelf
 from pannier.attachments.summary import Summarizer
-from pannier.memory import upkeep
+from pannier.memory import recall, upkeep
 from pannier.messages import Message, Note, asked_text
 from pannier.servers.base import WireMessage
 
@@ -36,13 +36,19 @@ async def add_attachment_notes(turn: Turn) -> None:
     if not briefing.files:
         return
     await briefing.study()
-    # Making room for the notes can fold the very turn whose text they count on. They are then chosen again.
-    unfolded = None
-    while unfolded != (unfolded := [reply.id for _, reply in turn.dialogue.past.turns]):
-        turn.reply.notes = []
+    # Making room for the notes can fold away the very text that they count on. They are then chosen again.
+    past = None
+    while past != turn.dialogue.past.turns:
+        past, turn.reply.notes = turn.dialogue.past.turns, []
         turn.reply.notes = await briefing.notes()
-        await upkeep.fit(turn, [question_message(turn.dialogue, turn.question, turn.reply)])
+        await upkeep.fit(turn, turn.dialogue.mode.replay(turn.question, turn.reply) + _held_back(turn))
     turn.save()
+
+
+def _held_back(turn: Turn) -> list[WireMessage]:
+    """Returns filler as long as what recall and the calling mode may yet add, so that they fold nothing further."""
+    tokens = min(recall.MAX_TOKENS + upkeep.SLACK_TOKENS, upkeep.room(turn))
+    return [{"role": "user", "content": "0" * int(tokens / turn.dialogue.counter.text("0" * 100) * 100)}]
 
 
 def question_message(dialogue: Dialogue, question: Message, reply: Message) -> WireMessage:
@@ -88,11 +94,12 @@ class _Briefing:
         question = self._turn.question.text
         for file in self._named:
             question = question.casefold().replace(file.name.casefold(), " ")
-        self._found = await self._find(question)
         self._left = self._room()
         subjects = [file for file in self._subjects if not file.is_image]
-        if not all(self._is_held(file) or (file in self._fresh and self._small(file)) for file in subjects):
-            found = await scope_of(self._turn, question, self._found, self._find)
+        if all(self._is_held(file) or (file in self._fresh and self._small(file)) for file in subjects):
+            self._found = await self._find(question)
+        else:
+            found = await scope_of(self._turn, question, self._find, is_fresh=bool(self._fresh))
             self._wants_whole, self._found = found is None, found or Found([])
 
     async def _find(self, text: str) -> Found:
@@ -102,7 +109,7 @@ class _Briefing:
     async def notes(self) -> list[Note]:
         self._left = self._room()
         notes: dict[File, Note] = {}
-        for file in sorted(self.files[::-1], key=lambda file: file not in self._subjects):
+        for file in dict.fromkeys([*self._subjects, *reversed(self.files)]):
             if note := self._image(file) if file.is_image else self._unabridged(file):
                 notes[file] = self._spend(note)
         long = [file for file in self._subjects if self._wants_whole and file not in notes]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import PurePath
@@ -14,9 +15,12 @@ TABLE_SUFFIXES = {".csv", ".tsv", ".tab"}
 DELIMITERS = ",;\t|"
 SAMPLE_LINES = 200
 
+# A terminal's colour codes would cost tokens, and stick to the words that a search looks for.
+_COLOUR_CODE = re.compile(rb"\x1b\[[0-9;]*[mK]")
+
 
 def read_text(name: str, data: bytes) -> Content:
-    text = decode(data)
+    text = decode(_COLOUR_CODE.sub(b"", data))
     if text is None:
         raise Unreadable("is not a kind of file that Pannier reads; attach text, code, CSV, PDF, Word or an image.")
     check_length(len(text))

@@ -40,8 +40,12 @@ class Hit(NamedTuple):
 @dataclass(frozen=True)
 class Found:
     hits: list[Hit]  # best first
-    is_sure: bool = False  # the best passage holds most of what the question is about
+    share: float = 0  # of the question's words, by weight, that the best passage holds
     is_placed: bool = False  # the question names the pages or lines
+
+    @property
+    def is_sure(self) -> bool:
+        return self.share > 0.5
 
 
 def words(text: str) -> list[str]:
@@ -85,7 +89,7 @@ class _Ranking:
         self._shelf, self._ids = shelf, {file.id for file in files}
         self._total = sum(shelf.count(file) for file in files)
         self._scores: dict[Hit, float] = defaultdict(float)
-        self._held: dict[Hit, list[float]] = defaultdict(list)  # the weights of the words that a passage holds
+        self._held: dict[Hit, float] = defaultdict(float)  # the weight of the words that a passage holds
         self._asked_weight = 0.0
 
     def add_word(self, word: str) -> None:
@@ -93,7 +97,7 @@ class _Ranking:
         weight = self._weigh(matches)
         self._asked_weight += weight
         for hit in matches:
-            self._held[hit].append(weight)
+            self._held[hit] += weight
 
     def add_pair(self, one: str, other: str) -> None:
         self._weigh(self._matches(phrase(f"{one} {other}")), share=0.5)
@@ -115,7 +119,7 @@ class _Ranking:
             return Found([])
         # A passage that scores far below the best costs reading time and distracts a small model.
         hits = [hit for hit in ranked if self._scores[hit] >= self._scores[ranked[0]] / 2]
-        return Found(hits, is_sure=sum(self._held[hits[0]]) > self._asked_weight * 0.5)
+        return Found(hits, self._held[hits[0]] / self._asked_weight)
 
 
 def _queries(word: str) -> list[str]:

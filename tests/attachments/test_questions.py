@@ -125,6 +125,15 @@ def test_files_stay_usable_after_their_turn_is_folded(ollama, send):
     assert "Miso" in notes and "K-42" in notes and "Miso" in prompt(ollama)
 
 
+def test_a_label_never_counts_on_text_that_making_room_took_away(ollama, send):
+    send("Read this", SMALL | {"notes.txt": text_file(15)}, context=2048)
+    labels = []
+    for turn in range(10):
+        labels.append(label(send("What of notes.txt? " + "lorem ipsum " * (70 + turn), context=2048)))
+        assert prompt(ollama).count(prose(1)[0]) == 1
+    assert any("notes.txt: the model got all" in one for one in labels)
+
+
 def test_many_files_never_overflow_the_window(send):
     files = {f"{n}.txt": text_file(18, {1: f"File {n} has a zeppelin."}) for n in range(20)}
     reply = send("Which has a zeppelin?", files, context=2048)
@@ -191,6 +200,14 @@ def test_the_model_judges_what_the_words_leave_open(ollama, send, question, topi
     assert bool(parts(ollama)) == is_whole
     before, judging = ollama.requests[:2]
     assert judging["messages"][: len(before["messages"])] == before["messages"]
+
+
+def test_a_short_aside_or_a_tiny_model_starts_no_long_read(ollama, send):
+    ollama.models["tiny:latest"] = model(parameters=135_000_000)
+    ollama.respond = lambda body: "Topic: the whole file"
+    send("Kuka allekirjoitti tämän?", LONG, model="tiny")
+    send("Go on")
+    assert len(ollama.requests) == 2
 
 
 def test_the_topic_finds_passages_for_a_question_in_another_language(ollama, send):

@@ -85,6 +85,10 @@ def test_every_passage_of_a_table_keeps_the_header(read, name, delimiter, top):
     assert all(passage.text.count('"') % 2 == 0 for passage in rows)
 
 
+def test_a_log_loses_its_colour_codes(read):
+    assert joined(read("a.log", b"\x1b[1;31mERROR\x1b[0m disk full\n")[1]) == "ERROR disk full\n"
+
+
 def test_word_tables_form_fields_and_tracked_changes_count(read):
     document = docx.Document()
     change = document.add_paragraph("The fee is ")._element
