@@ -15,6 +15,7 @@ from pannier.memory.checkpoints import Fold, get_fold, save_fold
 from pannier.memory.details import choose_details, find_details
 from pannier.memory.past import Exchange, load_past, shrunk
 from pannier.memory.policy import Budget, Policy
+from pannier.messages import Message
 from pannier.servers.base import Chunk, WireMessage
 
 if TYPE_CHECKING:
@@ -42,6 +43,9 @@ class Summary:
     text: str
     first_id: int  # of the messages that the model read for it
     last_id: int
+
+    def misses(self, messages: list[Message]) -> int:
+        return sum(not self.first_id <= message.id <= self.last_id for message in messages)
 
 
 def is_due(dialogue: Dialogue, policy: Policy, budget: Budget) -> bool:
@@ -142,7 +146,7 @@ def _fill(dialogue: Dialogue, fold: Fold, previous: Fold, summary: Summary | Non
     fold.elsewhere = previous.elsewhere | (nearby - {message.id for message in branch})
     folded = [message for message in branch if message.id <= fold.through_id]
     fold.count = previous.count + len(folded)
-    fold.unsummarised = sum(not (summary and summary.first_id <= one.id <= summary.last_id) for one in folded)
+    fold.unsummarised = summary.misses(folded) if summary else len(folded)
     if dialogue.past.partial:
         unloaded = (one.text for one in folded if one.id < dialogue.past.turns[0][0].id)
         fold.tokens_before += dialogue.counter.text("".join(unloaded))

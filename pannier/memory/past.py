@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sqlite3
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -24,9 +25,6 @@ Exchange = tuple[Message, Message]
 PAGE_MESSAGES = 64
 # In characters, so that a better token estimate never changes a prompt that the server has cached.
 SHRUNK_CHARACTERS = 300
-
-# Every page draw loads the same rows. A row is its own key, so a changed message is never served stale.
-_parsed = lru_cache(maxsize=2048)(message_from)
 
 
 @dataclass(frozen=True)
@@ -84,6 +82,17 @@ def _pages(store: Store, last_id: int | None, after: int) -> Iterator[list[Messa
         page = [_parsed(row) for row in store.db.rows(sql, last_id, after, PAGE_MESSAGES)]
         yield page
         last_id = page[0].parent_id if page else None
+
+
+# Every page draw loads the same rows. A row is its own key, so a changed message is never served stale.
+@lru_cache(maxsize=2048)
+def _parsed(row: sqlite3.Row) -> Message:
+    from pannier.tools.gate import end_unfinished  # the gate sizes its results by this package
+
+    message = message_from(row)
+    for call in message.calls:
+        end_unfinished(call)  # after a crash, a stored call may have no result
+    return message
 
 
 def shrunk(turn: Exchange) -> Exchange:

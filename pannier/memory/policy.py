@@ -19,8 +19,8 @@ SUMMARY_PROMPT = (
 SUMMARY_TOKENS = 256
 MAX_MEMORY_TOKENS = 1000
 # As shares of the trigger. Each compaction costs a reading of the prompt, so it must buy many turns.
-LANDING_SHARE = 0.65
-MEMORY_SHARE = 0.4
+LANDING_SHARE = 0.7
+MEMORY_SHARE = 0.5
 
 
 class Policy(BaseModel):
@@ -69,4 +69,4 @@ class Budget:
 
     @property
     def summary(self) -> int:
-        return min(SUMMARY_TOKENS, self.memory * 4 // 5)
+        return min(SUMMARY_TOKENS, self.memory * 7 // 10)

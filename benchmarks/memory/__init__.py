@@ -1,0 +1,1 @@
+"""Long chats under Pannier, a plain rolling summary and Ollama's own truncation."""

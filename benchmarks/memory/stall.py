@@ -1,0 +1,73 @@
+"""The wait for the first token after a compaction. Each case starts with the chat in the server's cache."""
+
+import time
+
+import click
+
+from benchmarks.memory import rig
+from benchmarks.memory.script import Turns, load_facts, planted
+from pannier.memory.policy import Budget, Policy
+
+FACTS = load_facts("a")[:4]
+SCRIPT = planted(FACTS, 40, sentences=8)
+# It asks for a folded fact, so the wait includes reading what is recalled.
+QUESTION = FACTS[0].asked
+
+
+def filled(chat: rig.Chat, *, to_the_limit: bool) -> Turns:
+    """Adds turns until compaction is due or, with `to_the_limit`, until the next question cannot fit."""
+    for count, turn in enumerate(SCRIPT, 1):
+        chat.add([turn])
+        budget = Budget.of(chat.dialogue(), Policy())
+        if budget.used >= (budget.free if to_the_limit else budget.trigger):
+            return SCRIPT[:count]
+    raise SystemExit("The script is too short to fill the window.")
+
+
+def cache(chat: rig.Chat) -> None:
+    dialogue = chat.dialogue()
+    chat.engine.run(dialogue.complete(dialogue.request(dialogue.prompt(dialogue.mode.opening("Hi")), max_tokens=1)))
+
+
+def with_pannier(model: str, *, idle: bool) -> tuple[Turns, float]:
+    with rig.fresh_engine() as engine:
+        chat = rig.Chat(engine, model)
+        turns = filled(chat, to_the_limit=not idle)
+        cache(chat)
+        if idle:
+            dialogue, started = chat.dialogue(), time.monotonic()
+            engine.loop.call_soon_threadsafe(lambda: engine.read_ahead.want(dialogue, compact=True))
+            time.sleep(1)
+            while dialogue.server.queue.has_background:
+                time.sleep(0.2)
+            print(f"The idle work took {time.monotonic() - started:.1f} s")
+        usage = chat.ask(QUESTION, 4).usage
+        fold = chat.dialogue().past.fold
+        if not (fold.summary and usage and usage.first_token_seconds):
+            raise SystemExit("There was no summary, so there is nothing to compare.")
+        print(
+            f"Folded {fold.count} messages, {fold.tokens_before} to {fold.tokens_after} tokens, in {fold.seconds:.1f} s"
+        )
+        return turns, usage.first_token_seconds
+
+
+def with_plain_summary(model: str, turns: Turns) -> float:
+    messages, started = rig.wire(turns), time.monotonic()
+    summary = rig.plain_summary(model, "", messages[: -rig.PLAIN_KEPT_MESSAGES])
+    summarising = time.monotonic() - started
+    prompt = [*rig.opening(summary), *messages[-rig.PLAIN_KEPT_MESSAGES :], {"role": "user", "content": QUESTION}]
+    return summarising + rig.post(model, prompt, 1).first_token_seconds
+
+
+@click.command(help=__doc__)
+@click.argument("case", type=click.Choice(["idle", "no-idle"]))
+@click.option("--model", required=True)
+def main(case: str, model: str) -> None:
+    turns, ours = with_pannier(model, idle=case == "idle")
+    print(f"Pannier: {ours:.2f} s", flush=True)
+    plain = with_plain_summary(model, turns)
+    print(f"Plain summary: {plain:.2f} s ({plain / ours:.1f} times as long)")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,75 @@
+"""The bar of the context window by source, and the chart of prompt tokens per turn."""
+
+from collections.abc import Sequence
+from html import escape
+
+import streamlit as st
+
+from pannier.chat.dialogue import Dialogue
+from pannier.memory.checkpoints import Fold
+from pannier.memory.meter import turn_count, window_use
+from pannier.memory.policy import Budget, load_policy
+
+CHARTED_TURNS = 100
+
+_PARTS = {
+    "system": "System",
+    "tools": "Tools",
+    "summary": "Summary",
+    "pins": "Pins",
+    "recalled": "Recalled",
+    "attached": "Attached",
+    "recent": "Recent",
+    "free": "Free",
+    "reply": "Reply room",
+}
+
+
+def show_window(dialogue: Dialogue) -> None:
+    use, window = window_use(dialogue), dialogue.window
+    used = sum(use.values())
+    use |= {"free": max(window - used - dialogue.reply_room, 0), "reply": dialogue.reply_room}
+    budget = Budget.of(dialogue, load_policy(dialogue.user.store))
+    trigger = budget.fixed + budget.trigger
+    bar = "".join(
+        f'<i class="pn-m-{part}" style="flex:{use[part]}" title="{label}: {use[part]:,} tokens"></i>'
+        for part, label in _PARTS.items()
+        if use[part]
+    )
+    legend = "".join(
+        f'<span><i class="pn-m-{part}"></i>{label} <b>{use[part]:,}</b></span>' for part, label in _PARTS.items()
+    )
+    st.html(
+        f'<section class="pn-window"><p><span><b>{used:,}</b> of {window:,} tokens on {escape(dialogue.model.label)}'
+        f"</span><small>Compacts at {trigger:,}</small></p>"
+        f'<div class="pn-window-bar">{bar}<u style="left:{min(trigger / window, 1):.1%}"></u></div>'
+        f'<div class="pn-legend">{legend}</div></section>'
+    )
+
+
+def show_chart(dialogue: Dialogue, folds: Sequence[Fold]) -> None:
+    messages = dialogue.user.store.messages.branch(dialogue.last_id, limit=2 * CHARTED_TURNS)
+    replies = list(enumerate(messages[1::2], 1))
+    first = turn_count(dialogue) - len(replies)
+    anchors = {fold.anchor_id for fold in folds}
+    rows = [
+        {"Turn": first + place, "Tokens": reply.usage.prompt_tokens, "after": first + place + 0.5}
+        | {"compacted": reply.id in anchors}
+        for place, reply in replies
+        if reply.usage and reply.usage.prompt_tokens
+    ]
+    if len(rows) < 2:
+        return
+    turn = {"field": "Turn", "type": "quantitative", "axis": {"tickMinStep": 1, "format": "d"}}
+    turn["scale"] = {"zero": False, "nice": False}
+    tokens = {"field": "Tokens", "type": "quantitative", "title": "Prompt tokens"}
+    line = {
+        "mark": {"type": "line", "point": True, "tooltip": True},
+        "encoding": {"x": turn, "y": tokens, "color": {"datum": "Prompt tokens", "title": None}},
+    }
+    marks = {
+        "transform": [{"filter": "datum.compacted"}],
+        "mark": {"type": "rule", "strokeDash": [4, 4], "strokeWidth": 1.5},
+        "encoding": {"x": turn | {"field": "after", "title": "Turn"}, "color": {"datum": "Compaction"}},
+    }
+    st.vega_lite_chart(rows, {"layer": [line, marks], "config": {"legend": {"orient": "top"}}}, height=230)

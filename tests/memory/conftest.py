@@ -1,0 +1,12 @@
+import pytest
+
+from pannier.memory import upkeep
+from tests.memory.chats import Chatter
+
+
+@pytest.fixture
+def chat(engine, ollama, settings, monkeypatch):
+    """A chat in a 2,048-token window, in which the test says when there is idle time."""
+    monkeypatch.setattr(upkeep, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(engine.read_ahead, "want", lambda *_, **__: None)
+    return Chatter(engine, ollama, settings.changed(context=2048))

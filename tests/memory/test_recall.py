@@ -1,0 +1,80 @@
+import pytest
+
+from pannier.memory.details import find_details
+from pannier.messages import Message
+from tests.memory.chats import Chatter, text_of
+
+
+def recalled(chat, question):
+    reply = chat.ask(question)
+    assert all(note.text in chat.sent["messages"][-1]["content"] for note in reply.notes)
+    return "\n".join(note.text for note in reply.notes if note.source == "recalled")
+
+
+@pytest.mark.parametrize(
+    ("told", "question"),
+    [
+        ("We painted the shed in March.", "When was the painting done?"),
+        ("Our tortoise is Herbert.", "What is the pet's name?"),
+        ("Der Schlüssel liegt unter dem Blumentopf.", "Wo ist der Schlussel?"),
+        ("Мой поезд уходит в семь.", "Когда поезд?"),
+        ("我的护照号码是E1234567。", "护照是多少？"),
+        ("会議は火曜日の三時です。", "会議はいつですか？"),
+    ],
+)
+def test_a_folded_fact_is_placed_beside_its_question(chat, told, question):
+    chat.add((told, "Noted."))
+    chat.fill(40)
+    assert told in recalled(chat, question)
+
+
+def test_a_recalled_question_brings_its_answer(chat):
+    chat.add(("Suggest a title for the newsletter.", "Call it Tidings."))
+    chat.fill(40)
+    assert "Tidings" in recalled(chat, "Which newsletter title did you suggest?")
+
+
+def test_an_unrelated_question_recalls_nothing(chat):
+    chat.add(("My locker code is 4471.", "Noted."))
+    chat.fill(40)
+    assert recalled(chat, 'How do magnets work? "NEAR( * AND -') == ""
+
+
+def test_recall_keeps_the_prefix_and_is_counted_apart(chat):
+    chat.add(("My locker code is 4471.", "Noted."))
+    chat.fill(40)
+    recalled(chat, "What opens my locker?")
+    first = chat.sent["messages"]
+    assert chat.dialogue().prompt().sources["recalled"] > 0
+    chat.ask("Thanks")
+    assert chat.sent["messages"][: len(first)] == first
+
+
+def test_a_correction_follows_what_it_corrects(chat):
+    chat.add(("My locker code is 4471.", "Noted."), ("My locker code changed to 9902.", "Noted."))
+    chat.fill(40)
+    text = recalled(chat, "What is my locker code?")
+    assert text.index("4471") < text.index("9902")
+
+
+def test_nothing_comes_from_another_branch_or_chat(chat, engine, ollama):
+    Chatter(engine, ollama, chat.settings).add(("My locker code is 1111.", "Noted."))
+    question, _ = chat.add(("My locker code is 2222.", "Noted."))
+    chat.conversation.edit(question, "My locker code is 3333.", chat.settings).wait(60)
+    chat.fill(40)
+    assert "3333" in recalled(chat, "What is my locker code?")
+    assert "1111" not in text_of(chat.sent) and "2222" not in text_of(chat.sent)
+
+
+def test_dropped_details_outlast_many_compactions(chat):
+    chat.add(("Write to ana.ruiz@example.org about case ZX-40417.", "Done."), ("I cannot eat celery.", "Noted."))
+    for _ in range(4):
+        chat.fill(17)
+        memory = chat.idle().prompt().messages[1]["content"]
+    assert all(value in memory for value in ("ana.ruiz@example.org", "ZX-40417", "celery"))
+
+
+def test_a_value_is_missing_unless_the_summary_has_it_whole():
+    text = "Pay Dr. Ines Varga 1,250.50 for K-42 at iv@example.org."
+    (detail,) = find_details([Message(chat_id="", role="user", text=text)])
+    assert detail.missing_from("- Dr. Ines Varga is owed 11,250.50 for K-421") == ["1,250.50", "K-42", "iv@example.org"]
