@@ -8,7 +8,7 @@ from pannier.checks.batch import Batch
 from pannier.checks.variants import MAX_VARIANTS
 from pannier.engine import Engine
 from pannier.errors import PannierError
-from pannier.messages import Chat, Message, new_id
+from pannier.messages import Chat, Message
 from pannier.prompts.templates import expand
 from pannier.settings import Settings
 from pannier.tools.tool import Tool
@@ -22,7 +22,7 @@ def last_turn(user: User, chat: Chat | None) -> tuple[Message, Message] | None:
 
 def _asking(tool: Tool) -> Tool:
     """Each variant would repeat a write, so leave that was given before does not count for it."""
-    return replace(tool, asks=True, key=new_id()) if tool.writes else tool
+    return replace(tool, always_ask=True) if tool.writes else tool
 
 
 class Comparison(Batch):
@@ -58,11 +58,11 @@ class Comparison(Batch):
                 return
             settings = self.variants[index]
             tools = [_asking(tool) for tool in await self.engine.toolbox.offered(self.user, settings)]
-            conversation = self.conversation
-            head_id = conversation.chat.head_id
-            self.jobs[index] = conversation.answer(self._question(settings), settings, tools)
-            if head_id:
-                self.user.store.chats.move_head(self.chat_id, head_id)  # the chat stays as it was until one wins
+            with self.user.store.db.transaction():
+                head_id = self.conversation.chat.head_id
+                self.jobs[index] = self.conversation.answer(self._question(settings), settings, tools)
+                if head_id:
+                    self.user.store.chats.move_head(self.chat_id, head_id)  # the chat stays as it is until one wins
             reply = await self._finished(self.jobs[index])
             writers = {tool.name for tool in tools if tool.writes}
             if not self._original and any(call.name in writers and call.status != "denied" for call in reply.calls):

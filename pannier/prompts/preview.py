@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from pannier.calling.garbling import is_garbled
 from pannier.chat.dialogue import Dialogue
 from pannier.errors import ServerError
 from pannier.prompts.templates import expand
@@ -44,6 +45,6 @@ def _warnings(request: Request, rendered: str) -> list[str]:
         )
     if any(tool["function"]["name"] not in rendered for tool in request.tools):
         warnings.append("This model's template leaves tools out of the prompt. Set the tool mode to guided.")
-    elif request.tools and "<nil>" in rendered:
+    elif request.tools and is_garbled(rendered):
         warnings.append("This model's template garbles the tools: they are not JSON. Set the tool mode to guided.")
     return warnings

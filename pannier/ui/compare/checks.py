@@ -13,7 +13,7 @@ from pannier.text import counted, duration
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.chat.approval import show_approval
-from pannier.ui.compare.variants import show_add_button, show_variants, variants_of
+from pannier.ui.compare.variants import VariantCards
 from pannier.ui.layout import errors_shown, show_error
 from pannier.ui.prompts.shelf_bar import choose, editor_key, show_shelf_bar
 
@@ -23,33 +23,37 @@ _OUTLINE = Suite(cases=(Case(message="What is the capital of France?", contains=
 def show_checks() -> None:
     user = session.user()
     name = show_shelf_bar(SUITES, session.settings().preset, _OUTLINE)
-    run = CheckRun.latest(user)
-    running = run is not None and not run.done
     with st.expander("Cases", icon=":material/checklist:"), st.container(key="code_checks"), errors_shown():
-        saved = read_text(SUITES.path(user, name))
-        text = st.text_area("Check file", saved, height=340, key=editor_key(SUITES, name), persist_state="session")
-        if st.button("Save") and text != saved:
-            SUITES.write(user, name, text)
-            choose(SUITES, name)
-    suite, base, key = SUITES.load(user, name), session.settings(), f"check_variants_{name}"
+        _show_editor(name)
+    suite, base = SUITES.load(user, name), session.settings()
     if suite.preset in preset_names(user):
         base = apply_preset(user, suite.preset, base)
     else:
         st.html(markup.line("info", f"There is no preset {suite.preset} here, so variants start from the sidebar."))
-    variants = variants_of(key, base, 1)
-    with st.expander("Variants", expanded=run is None, icon=":material/tune:"):
-        show_variants(key, variants, 1)
-        show_add_button(key, variants)
+    cards, run = VariantCards(f"check_variants_{name}", base, fewest=1), CheckRun.latest(user)
+    running = run is not None and not run.done
     with st.container(horizontal=True, vertical_alignment="center"):
         label = f"Run {counted(len(suite.cases), 'check')}"
         if st.button(label, type="primary", icon=":material/play_arrow:", disabled=running):
-            CheckRun(session.engine(), user, suite, variants, session.settings()).start()
+            CheckRun(session.engine(), user, suite, cards.variants, session.settings()).start()
             st.rerun()
         if run and running:
             st.button("Stop", icon=":material/stop:", on_click=run.stop)
         st.caption("Tools give their recorded results. None is run.")
-    if run:
-        _follow(run) if running else _show_finished(run)
+    has_results = run is not None and run.suite == suite
+    cards.show(expanded=not (running or has_results))
+    if run and running:
+        _follow(run)
+    elif run and has_results:
+        _show_finished(run)
+
+
+def _show_editor(name: str) -> None:
+    saved = read_text(SUITES.path(session.user(), name))
+    text = st.text_area("Check file", saved, height=340, key=editor_key(SUITES, name), persist_state="session")
+    if st.button("Save") and text != saved:
+        SUITES.write(session.user(), name, text)
+        choose(SUITES, name)
 
 
 def _follow(run: CheckRun) -> None:

@@ -12,21 +12,15 @@ from pannier.text import duration, shorten
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.chat.reply import LiveReply, show_reply
-from pannier.ui.compare.variants import show_add_button, show_variants, variants_of
+from pannier.ui.compare.variants import VariantCards
 from pannier.ui.layout import errors_shown, show_error
-
-_KEY = "compare_variants"
-_FEWEST = 2
 
 
 def show_side_by_side() -> None:
-    variants = variants_of(_KEY, session.settings(), _FEWEST)
+    cards = VariantCards("compare_variants", session.settings(), fewest=2)
     run = Comparison.latest(session.user())
     running = run is not None and not run.done
     subject = _subject()
-    with st.expander("Variants", expanded=run is None, icon=":material/tune:"):
-        show_variants(_KEY, variants, _FEWEST)
-        show_add_button(_KEY, variants)
     with st.container(horizontal=True):
         compare = st.button("Compare", type="primary", icon=":material/play_arrow:", disabled=running)
         swept = st.button(
@@ -39,10 +33,11 @@ def show_side_by_side() -> None:
             st.button("Stop", icon=":material/stop:", on_click=run.stop)
     if compare or swept:
         with errors_shown():
-            chosen = sweep(variants[0]) if swept else variants
+            chosen = sweep(cards.variants[0]) if swept else cards.variants
             Comparison(session.engine(), session.user(), chosen, subject, session.settings()).start()
             st.rerun()
-    if run:
+    cards.show(expanded=run is None)
+    if run and session.user().store.chats.get(run.chat_id):
         _show_run(run, running)
 
 

@@ -5,73 +5,73 @@ from typing import Any
 import streamlit as st
 
 from pannier.checks.variants import MAX_VARIANTS, letter
+from pannier.errors import PannierError
 from pannier.prompts.presets import apply_preset, preset_names
 from pannier.settings import Settings
 from pannier.ui import session
 from pannier.ui.chat.settings_panel import model_label
-from pannier.ui.layout import errors_shown
+from pannier.ui.layout import show_error
 
 
-def variants_of(key: str, base: Settings, fewest: int) -> list[Settings]:
-    """Returns the variants being edited. They follow `base` until the user changes one."""
-    model = session.engine().servers.match(base.model)
-    base = base.changed(model=model.id) if model else base
-    if key not in st.session_state:
-        return [base] * fewest
-    variants: list[Settings] = st.session_state[key]
-    return variants
+class VariantCards:
+    """Only what the user changed on a card is kept, so the rest follows `base` and later edits to a preset."""
 
+    def __init__(self, key: str, base: Settings, fewest: int) -> None:
+        self._key, self._fewest = key, fewest
+        self._changes: list[dict[str, Any]] = st.session_state.setdefault(key, [{} for _ in range(fewest)])
+        model = session.engine().servers.match(base.model)
+        base = base.changed(model=model.id) if model else base
+        self.variants = [self._applied(base, changes) for changes in self._changes]
 
-def show_variants(key: str, variants: list[Settings], fewest: int) -> None:
-    models = {model.id: model_label(model) for model in session.engine().servers.known}
-    presets = preset_names(session.user())
-    for index, column in enumerate(st.columns(max(2, len(variants)))[: len(variants)]):
-        with column.container(border=True, key=f"variant_{letter(index)}", gap="xsmall"):
-            _show_card(key, variants, index, fewest, models, presets)
+    @staticmethod
+    def _applied(base: Settings, changes: dict[str, Any]) -> Settings:
+        if "preset" in changes:
+            try:
+                base = apply_preset(session.user(), changes["preset"], base)
+            except PannierError as error:
+                show_error(str(error))
+                del changes["preset"]
+        return base.changed(**changes)
 
+    def show(self, expanded: bool) -> None:
+        with st.expander("Variants", expanded=expanded, icon=":material/tune:"):
+            columns = st.columns(max(2, len(self.variants)))
+            for index in range(len(self.variants)):
+                with columns[index].container(border=True, gap="xsmall"):
+                    self._show_card(index)
+            st.button("Add a variant", icon=":material/add:", disabled=len(columns) >= MAX_VARIANTS, on_click=self._add)
 
-def _show_card(
-    key: str, variants: list[Settings], index: int, fewest: int, models: dict[str, str], presets: list[str]
-) -> None:
-    one = variants[index]
+    def _show_card(self, index: int) -> None:
+        one = self.variants[index]
+        known = {model.id: model_label(model) for model in session.engine().servers.known}
+        models = known | {one.model: known.get(one.model, one.model)}
+        with st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"):
+            st.markdown(f"**Variant {letter(index)}**", width="content")
+            if len(self.variants) > self._fewest:
+                st.button("Remove", f"{self._key}_{index}_x", type="tertiary", on_click=self._remove, args=(index,))
+        st.selectbox("Model", list(models), format_func=models.__getitem__, **self._bound(index, "model"))
+        presets = list(dict.fromkeys([*preset_names(session.user()), one.preset]))
+        st.selectbox("Preset", presets, **self._bound(index, "preset"))
+        st.text_area("System prompt", height=96, **self._bound(index, "system"))
+        st.slider("Temperature", 0.0, 2.0, step=0.05, **self._bound(index, "temperature"))
 
-    def bound(field: str) -> dict[str, Any]:
-        widget, value = f"{key}_{index}_{field}", getattr(one, field)
+    def _bound(self, index: int, field: str) -> dict[str, Any]:
+        widget, value = f"{self._key}_{index}_{field}", getattr(self.variants[index], field)
         if st.session_state.get(widget) != value:
             st.session_state[widget] = value
-        return {"key": widget, "on_change": _change, "args": (key, variants, index, field, widget)}
+        return {"key": widget, "on_change": self._change, "args": (self._changes[index], field, widget)}
 
-    with st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"):
-        st.markdown(f"**Variant {letter(index)}**", width="content")
-        if len(variants) > fewest:
-            others = variants[:index] + variants[index + 1 :]
-            st.button("Remove", key=f"{key}_{index}_remove", type="tertiary", on_click=_keep, args=(key, others))
-    st.selectbox(
-        "Model", list(models | {one.model: ""}), format_func=lambda id_: models.get(id_, id_), **bound("model")
-    )
-    st.selectbox("Preset", list(dict.fromkeys([*presets, one.preset])), **bound("preset"))
-    st.text_area("System prompt", height=96, **bound("system"))
-    st.slider("Temperature", 0.0, 2.0, step=0.05, **bound("temperature"))
+    @staticmethod
+    def _change(changes: dict[str, Any], field: str, widget: str) -> None:
+        if field == "preset":
+            changes.pop("system", None)
+            changes.pop("temperature", None)
+        changes[field] = st.session_state[widget]
 
+    def _add(self) -> None:
+        if len(self._changes) < MAX_VARIANTS:
+            self._changes.append(dict(self._changes[-1]))
 
-def show_add_button(key: str, variants: list[Settings]) -> None:
-    st.button(
-        "Add a variant",
-        icon=":material/add:",
-        disabled=len(variants) >= MAX_VARIANTS,
-        on_click=lambda: _keep(key, [*(now := st.session_state.get(key, variants)), now[-1]][:MAX_VARIANTS]),
-    )
-
-
-def _keep(key: str, variants: list[Settings]) -> None:
-    st.session_state[key] = variants
-
-
-def _change(key: str, drawn: list[Settings], index: int, field: str, widget: str) -> None:
-    variants, value = list(st.session_state.get(key, drawn)), st.session_state[widget]
-    with errors_shown():
-        one = variants[index]
-        variants[index] = (
-            apply_preset(session.user(), value, one) if field == "preset" else one.changed(**{field: value})
-        )
-        _keep(key, variants)
+    def _remove(self, index: int) -> None:
+        if len(self._changes) > self._fewest:
+            del self._changes[index : index + 1]

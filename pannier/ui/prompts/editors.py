@@ -28,29 +28,31 @@ def show_presets() -> None:
     user = session.user()
     name = show_shelf_bar(PRESETS, session.settings().preset, Preset(system=OUTLINE).text())
     saved, key = PRESETS.load(user, name), editor_key(PRESETS, name)
+    top = st.container()
+    with top.container(horizontal=True, vertical_alignment="center"):
+        save, use = st.button("Save", type="primary"), st.button("Save and use in the chat")
+        status = st.empty()
     left, right = st.columns([3, 2], gap="large")
     with left:
         fields = _words(saved, key)
     with right:
         fields |= _sampling(saved, key) | _tools(saved, key)
         schema = _schema_text(saved, key)
-    with left:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            save, use = st.button("Save", type="primary"), st.button("Save and use in the chat")
-            status = st.empty()
-        with errors_shown():
-            fields["output_schema"] = None if schema is None else parse_schema(schema, "The output schema")
-            edited = validated(Preset, fields, "The preset")
-            # Comparing the records would miss a new order of properties, which the answer follows.
-            is_changed = edited.text() != saved.text()
-            status.caption("Not saved yet" if is_changed else "Saved")
-            if (save or use) and is_changed:
-                save_preset(user, name, edited)
-            if use:
-                session.set_settings(apply_preset(user, name, session.settings()))
-                st.switch_page(session.CHAT_PAGE)
-            if save:
-                choose(PRESETS, name)
+    with top, errors_shown():
+        fields["output_schema"] = None if schema is None else parse_schema(schema, "The output schema")
+        edited, settings = validated(Preset, fields, "The preset"), session.settings()
+        # Comparing the records would miss a new order of properties, which the answer follows.
+        is_changed = edited.text() != saved.text()
+        status.caption("Not saved yet" if is_changed else "Saved")
+        if (save or use) and is_changed:
+            save_preset(user, name, edited)
+        # The sidebar follows an edit to its preset, unless that would undo the user's own changes there.
+        if use or (save and settings == settings.changed(preset=name, **saved.values())):
+            session.set_settings(apply_preset(user, name, settings))
+        if use:
+            st.switch_page(session.CHAT_PAGE)
+        if save:
+            choose(PRESETS, name)
 
 
 def _words(saved: Preset, key: str) -> dict[str, Any]:

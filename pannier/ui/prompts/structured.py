@@ -8,8 +8,8 @@ import streamlit as st
 
 from pannier.messages import Message
 from pannier.prompts.output import split_tables
-from pannier.spreadsheet import csv_bytes
 from pannier.text import counted
+from pannier.tools.spreadsheet import to_csv
 from pannier.ui.chat import markup
 
 MAX_ROWS_DRAWN = 200
@@ -32,7 +32,7 @@ def show_structured(reply: Message) -> None:
         st.html(_table_html(name, header, rows))
         st.download_button(
             "Download CSV",
-            csv_bytes(header, rows),
+            to_csv(header, rows),
             f"table-{position + 1}.csv",
             "text/csv",
             key=f"table_{reply.id}_{position}",

@@ -1,0 +1,179 @@
+"""Each flow of the workbench, in a browser."""
+
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.app import send
+from tests.support.scripted import Say, render
+
+
+@pytest.fixture(autouse=True)
+def app(start_app, page, plugins, ledger):
+    app = start_app("--model", "native", "--plugins", plugins)
+    page.goto(app.url)
+    return app
+
+
+def click(scope, name):
+    scope.get_by_role("button", name=name).last.click()
+
+
+def fill(scope, label, text):
+    box = scope.get_by_role("textbox", name=label, exact=True).last
+    box.fill(text)
+    box.blur()
+
+
+def pick(page, scope, label, option):
+    scope.get_by_role("combobox", name=label).last.click()
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def visit(page, name, tab=None):
+    page.get_by_role("link", name=name).click()
+    if tab:
+        page.get_by_role("tab", name=tab).click()
+
+
+def chat(page, text, answer):
+    send(page, text)
+    reply = page.get_by_test_id("stChatMessage").last
+    expect(reply).to_contain_text(answer)
+    expect(reply.get_by_role("button", name="Inspect")).to_be_visible()
+    return reply
+
+
+def download(page, name):
+    with page.expect_download() as started:
+        click(page, name)
+    return started.value.path().read_bytes()
+
+
+def test_presets_and_output_schemas(page, ollama, home):
+    main, dialog = page.get_by_test_id("stMain"), page.get_by_role("dialog")
+    visit(page, "Prompts")
+    click(main, "New")
+    fill(dialog, "Name", "Pirate")
+    click(dialog, "Create")
+    expect(main.get_by_role("textbox", name="System prompt")).to_contain_text("Role:")
+    fill(main, "System prompt", "Talk like a pirate.")
+    fill(main, "Message template", "Ahoy\n{{ message")
+    expect(main.get_by_role("alert")).to_contain_text("line 2")
+    fill(main, "Message template", "Ahoy: {{ message }}")
+    expect(main).to_contain_text("Ahoy: ‹message›")
+    expect(main.get_by_text("Not saved yet")).to_be_visible()
+    main.get_by_role("button", name="Save", exact=True).click()
+    expect(main.get_by_text("Saved", exact=True)).to_be_visible()
+
+    exported = download(page, "Export")
+    click(main, "Import")
+    dialog.locator("input[type=file]").set_input_files({"name": "pirate.yaml", "mimeType": "", "buffer": exported})
+    expect(main.get_by_role("combobox", name="Open a preset")).to_have_value("pirate-2")
+    assert (home / "presets/pirate-2.yaml").read_bytes() == exported
+    assert b"Talk like a pirate." in exported
+    click(main, "Duplicate")
+    click(dialog, "Create")
+    expect(main.get_by_role("combobox", name="Open a preset")).to_have_value("pirate-2-2")
+    click(main, "Delete")
+    click(dialog, "Delete")
+    expect(dialog).to_be_hidden()
+    assert not (home / "presets/pirate-2-2.yaml").exists()
+
+    pick(page, main, "Open a preset", "extract")
+    expect(main.get_by_role("textbox", name="Schema")).to_be_visible()
+    click(main, "Save and use in the chat")
+    ollama.say(json.dumps({"items": [{"value": "=1+1", "kind": "amount"}, {"value": "<b>Ada</b>", "kind": "person"}]}))
+    reply = chat(page, "Ada owes =1+1", "2 rows")
+    expect(reply.get_by_role("cell", name="<b>Ada</b>")).to_be_visible()
+    assert download(page, "Download CSV").decode("utf-8-sig").splitlines()[:2] == [
+        '"value","kind"',
+        '"\'=1+1","amount"',
+    ]
+
+    click(page, "Save as a preset")
+    fill(dialog, "Name", "mine")
+    click(dialog, "Save")
+    expect(dialog).to_be_hidden()
+    assert "output_schema" in (home / "presets/mine.yaml").read_text()
+
+
+def test_templates_inspect_and_the_models_format(page, ollama):
+    main, dialog = page.get_by_test_id("stMain"), page.get_by_role("dialog")
+    visit(page, "Prompts", "Templates")
+    fill(main, "Template", "Define {{ word }} briefly.")
+    fill(main, "Word", "{{ pannier }}")
+    expect(main).to_contain_text("Define {{ pannier }} briefly.")
+    click(main, "Save and use in the chat")
+    expect(page.get_by_test_id("stChatInputTextArea")).to_have_value("/explain {{ pannier }}")
+    ollama.say("A bag.", "Un sac.")
+    chat(page, "/explain {{ pannier }}", "A bag.")
+
+    click(page, "Template")
+    pick(page, dialog, "Template", "/translate")
+    fill(dialog, "Language", "French")
+    fill(dialog, "Text", "A bag")
+    expect(dialog).to_contain_text("into French. Reply with the translation only. A bag")
+    click(dialog, "Put in the chat box")
+    expect(page.get_by_test_id("stChatInputTextArea")).to_have_value("/translate language=French A bag")
+    click(chat(page, "/translate language=French A bag", "Un sac."), "Inspect")
+    expect(dialog).to_contain_text("shared with the previous request")
+    expect(dialog).to_contain_text("Define {{ pannier }} briefly.")
+    dialog.get_by_text("curl", exact=True).click()
+    expect(dialog.locator("code")).to_contain_text(f"{ollama.url}/api/chat")
+    page.keyboard.press("Escape")
+
+    ollama.render = lambda body: render(body) if body["model"] == "native:latest" else "[INST] Hi [/INST]"
+    visit(page, "Prompts", "Model format")
+    expect(main.locator(".pn-rendered")).to_contain_text("Un sac.")
+    assert main.locator(".pn-rendered").text_content() == render(ollama.rendered[-1])
+    pick(page, main, "Beside it", "plain")
+    expect(main).to_contain_text("drops the system prompt")
+    expect(main.locator(".pn-rendered").nth(1).locator("mark")).to_have_text(["[INST]", "[/INST]"])
+
+
+def test_compare_then_keep_and_run_a_check(page, ollama, ledger):
+    main, dialog = page.get_by_test_id("stMain"), page.get_by_role("dialog")
+    visit(page, "Compare")
+    fill(main, "System prompt", "Be bold.")
+    fill(main, "Message", "Cancel order A1")
+    cancel, held = Say(calls=[("cancel_order", {"code": "A1"})]), Say("I would rather not.", hold_after=2)
+    ollama.say(held, cancel, "It is cancelled.")
+    click(main, "Compare")
+    expect(main).to_contain_text("I would")
+    page.reload()
+    expect(main).to_contain_text("Waiting its turn")
+    held.release.set()
+    click(main, "Approve")
+    expect(main.get_by_role("button", name="Continue from this")).to_have_count(2)
+    click(main, "Continue from this")
+    expect(page.get_by_test_id("stChatMessage").last).to_contain_text("It is cancelled.")
+    expect(page.get_by_test_id("stSidebar").get_by_role("textbox", name="System prompt")).to_have_value("Be bold.")
+
+    click(page, "Keep as a check")
+    fill(dialog, "The answer must contain", "cancelled")
+    click(dialog, "Keep")
+    expect(dialog).to_be_hidden()
+    visit(page, "Compare")
+    main.get_by_text("The open chat's last turn").click()
+    expect(main.get_by_role("textbox", name="Message", exact=True)).to_be_hidden()
+    ollama.respond = lambda body: f"Said at {body['options']['temperature']:g}."
+    click(main, "Temperature sweep")
+    expect(main).to_contain_text("Said at 1.5.")
+
+    page.get_by_role("tab", name="Saved checks").click()
+    expect(main.get_by_role("button", name="Run 1 check")).to_be_visible()
+    click(main, "Add a variant")
+    expect(main).to_contain_text("Variant B")
+    ollama.say(cancel, "Cancelled.", "No.")
+    click(main, "Run 1 check")
+    expect(main.locator("tfoot")).to_contain_text("1 of 1 passed")
+    expect(main.locator("tbody td").nth(2)).to_contain_text("Did not call cancel_order")
+    assert ledger() == ["cancel A1"]
+
+    ollama.say(Say("Slow.", hold_after=0))
+    click(main, "Run 1 check")
+    expect(main).to_contain_text("0 of 2 done")
+    click(main, "Stop")
+    expect(main).to_contain_text("Stopped after 0 of 2.")
