@@ -12,7 +12,7 @@ from pannier.errors import PannierError
 from pannier.servers.base import ModelInfo, Server
 from pannier.servers.http import is_loopback
 from pannier.servers.keys import read_key
-from pannier.servers.ollama import UNKNOWN_WINDOW, Ollama, url_from_host
+from pannier.servers.ollama import Ollama, url_from_host
 from pannier.servers.openai import OpenAICompatible
 from pannier.store.preferences import Preferences
 
@@ -21,6 +21,7 @@ Place = Literal["detect", "here", "away"]
 
 # Between an endpoint's name and a model's. No name in Ollama can hold it.
 SEPARATOR = "::"
+ASSUMED_WINDOW = 8192
 
 
 class Endpoint(BaseModel):
@@ -28,7 +29,7 @@ class Endpoint(BaseModel):
     url: str
     api: Api = "openai"
     key_name: str = ""
-    window: int | None = None  # for a server that does not tell its own
+    window: int | None = None  # assumed for a model whose window the server does not tell
     place: Place = "detect"  # matters at a loopback address, which may be a tunnel or a gateway
     models: list[ModelInfo] = []  # as last listed, so that nothing is sent to it until the user asks
 
@@ -43,7 +44,7 @@ class Endpoint(BaseModel):
 
 def base_url(typed: str, api: Api) -> str:
     """Takes an address as people copy it: with or without a scheme, /v1, or the route after that."""
-    typed = re.sub(r"(/chat/completions|/models|/api/chat)?/*$", "", typed.strip(), count=1)
+    typed = re.sub(r"(?<![:/])(/chat/completions|/models|/api/chat)?/*$", "", typed.strip(), count=1)
     if re.search(r"@|[?#]", typed):
         raise PannierError("An address with a password or a query would store a secret; give the key by its name.")
     if "://" not in typed and typed:
@@ -104,14 +105,18 @@ class Endpoints:
         try:
             models = await self._list(endpoint)
         except PannierError:
-            self._servers.pop(endpoint.name, None)  # so that a mended key is read again
+            if endpoint.key_name:
+                self._servers.pop(endpoint.name, None)  # so that a mended key is read again
             raise
         if models != endpoint.models and endpoint.name in self._stored():
             self._store(endpoint.name, endpoint.model_copy(update={"models": models}))
         return models
 
     async def _list(self, endpoint: Endpoint) -> list[ModelInfo]:
-        return [_as_told(endpoint, model) for model in await self.server(endpoint).models()]
+        models = await self.server(endpoint).models()
+        if not all(model.window for model in models):
+            endpoint.window = endpoint.window or ASSUMED_WINDOW
+        return [_as_told(endpoint, model) for model in models]
 
     async def remove(self, name: str) -> None:
         self._store(name, None)
@@ -133,5 +138,4 @@ def _as_told(endpoint: Endpoint, model: ModelInfo) -> ModelInfo:
         remote_host = remote_host or address
     elif endpoint.is_loopback and endpoint.place == "here" and remote_host == address:
         remote_host = ""
-    window = model.window or endpoint.window or UNKNOWN_WINDOW
-    return replace(model, remote_host=remote_host, window=window)
+    return replace(model, remote_host=remote_host, window=model.window or endpoint.window or 0)

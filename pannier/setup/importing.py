@@ -84,7 +84,8 @@ async def _create(ollama: Ollama, name: str, paths: list[Path], work: Work) -> N
     step, files = work.step("Handing it to Ollama", size), {}
     for path in paths:
         files[path.name] = f"sha256:{await asyncio.to_thread(file_digest, path)}"
-        await ollama.http.send("POST", f"api/blobs/{files[path.name]}", content=_contents(path, step))
+        length = {"Content-Length": str(path.stat().st_size)}
+        await ollama.http.send("POST", f"api/blobs/{files[path.name]}", content=_contents(path, step), headers=length)
     quantization = "q4_K_M" if size >= FOUR_BITS_FROM_BYTES else "q8_0"
     step = work.step(f"Quantising to {quantization.upper()}", in_bytes=False)
     request = {"model": name, "files": files, "quantize": quantization}

@@ -96,6 +96,7 @@ class ManagedOllama:
             return subprocess.Popen(
                 [sys.executable, "-P", script, str(self.folder), program],
                 env=self._environment() | {"OLLAMA_HOST": address},
+                cwd=self.folder,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -72,7 +72,8 @@ class Work:
             self.outcome = task.result()
             self._finish_steps()
         except asyncio.CancelledError:
-            self.error = "Cancelled. What was downloaded is kept, so starting again resumes."
+            downloaded = any(isinstance(entry, Step) and entry.in_bytes and entry.done for entry in self.log)
+            self.error = "Cancelled." + " What was downloaded is kept, so starting again resumes." * downloaded
         except PannierError as error:
             self.error = str(error)
         except OSError as error:

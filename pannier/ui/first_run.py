@@ -44,10 +44,13 @@ def _show_set_up(error: PannierError) -> None:
         st.html(ending(latest))
     elif is_down and engine.servers.managed.kind:
         show_error(str(error))
-    st.html(f'<div class="pn-plan">{_ollama_item(is_down)}{_model_item(is_down)}</div>')
+    may_have_models = is_down and not steps.needs_install(engine.servers)
+    st.html(f'<div class="pn-plan">{_ollama_item(is_down)}{_model_item(may_have_models)}</div>')
     if st.button("Resume the set-up" if failed else "Set up", type="primary", icon=":material/download:"):
         with errors_shown():
             work.start(engine, "The set-up", lambda it: steps.set_up(engine, it))
+            if not may_have_models:
+                session.set_settings(session.settings().changed(model=""))  # whatever it named is gone
             st.rerun()
     st.caption("For another model, or a server that you already have, open the Models page.")
 
@@ -61,8 +64,7 @@ def _ollama_item(is_down: bool) -> str:
     return _item("dns", "Ollama", text, f"about {size_text(steps.OLLAMA_BYTES)}")
 
 
-def _model_item(is_down: bool) -> str:
-    may_have_one = is_down and not steps.needs_install(session.engine().servers)
+def _model_item(may_have_one: bool) -> str:
     text = (
         f"{'Only if Ollama has no model: a' if may_have_one else 'A'} small model that is good at tools. If Ollama’s "
         f"library cannot be reached, {steps.FALLBACK_REPO.partition('/')[2]} comes from Hugging Face instead "

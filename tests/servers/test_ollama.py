@@ -1,0 +1,34 @@
+import pytest
+
+from pannier.servers.ollama import url_from_host
+from tests.support.scripted import model
+
+
+@pytest.mark.parametrize(
+    ("host", "url"),
+    [
+        ("", "http://127.0.0.1:11434"),
+        ("0.0.0.0", "http://127.0.0.1:11434"),
+        (":9000", "http://127.0.0.1:9000"),
+        ('"box:9000"', "http://box:9000"),
+        ("[::]:9000", "http://[::1]:9000"),
+        ("http://box", "http://box"),
+        ("box/ollama/", "http://box:11434/ollama"),
+    ],
+)
+def test_ollama_host_is_read_as_ollama_reads_it(host, url):
+    assert url_from_host(host) == url
+
+
+@pytest.mark.parametrize(("version", "text"), [("0.24.0", "raw"), ("0.31.2", "chat"), ("0.33.0-rc2", "chat")])
+def test_a_schema_holds_for_a_thinking_model_that_is_told_not_to_think(ollama, complete, version, text):
+    def generate(handler, body):
+        assert (body["raw"], body["format"]) == (True, {"type": "object"})
+        assert body["prompt"] == ollama.render(ollama.rendered[0])
+        handler.send_json({"response": "raw", "done": True})
+
+    ollama.models["thinker:latest"] = model("thinking", template="")
+    ollama.routes["/api/version"] = lambda handler, _: handler.send_json({"version": version})
+    ollama.routes["/api/generate"] = generate
+    ollama.say("chat")
+    assert complete("thinker", format={"type": "object"}).text == text
