@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 # Of the window. Reading is most of the wait, so a file gets far less than would fit; a user with a fast machine raises
 # the context size and gets more.
 SMALL_FILE_SHARE = 1 / 4
+UNSEARCHABLE_SHARE = 1 / 2  # for a new file when no passage answers to the question, as with "review this"
 ROOM_SHARE = 0.9  # token counts are estimates
 LEAST_SUMMARY_TOKENS = 120
 MOST_CHARACTERS_PER_TOKEN = 8
@@ -75,6 +76,7 @@ class _Briefing:
         self._named = [file for file in self.files if file.name.casefold() in turn.question.text.casefold()]
         self._subjects = self._named or self._subjects
         self._found = Found([])
+        self._is_pointed = False  # the question's own words lead to passages
         self._wants_whole = False
         self._left = 0
 
@@ -94,12 +96,12 @@ class _Briefing:
         question = self._turn.question.text
         for file in self._named:
             question = question.casefold().replace(file.name.casefold(), " ")
+        self._found = await self._find(question)
+        self._is_pointed = self._found.is_sure or self._found.is_placed
         self._left = self._room()
         subjects = [file for file in self._subjects if not file.is_image]
-        if all(self._is_held(file) or (file in self._fresh and self._small(file)) for file in subjects):
-            self._found = await self._find(question)
-        else:
-            found = await scope_of(self._turn, question, self._find, is_fresh=bool(self._fresh))
+        if not all(self._is_held(file) or (file in self._fresh and self._small(file)) for file in subjects):
+            found = await scope_of(self._turn, question, self._found, self._find, is_fresh=bool(self._fresh))
             self._wants_whole, self._found = found is None, found or Found([])
 
     async def _find(self, text: str) -> Found:
@@ -137,7 +139,8 @@ class _Briefing:
         return note if self._tokens(note) <= tokens else None
 
     def _small(self, file: File) -> Note | None:
-        return self._whole(file, min(self._left, self._dialogue.window * SMALL_FILE_SHARE))
+        share = UNSEARCHABLE_SHARE if file in self._fresh and not self._is_pointed else SMALL_FILE_SHARE
+        return self._whole(file, min(self._left, self._dialogue.window * share))
 
     def _is_held(self, file: File) -> bool:
         texts = [note.text for note in earlier_notes(self._dialogue, file) if len(note.text) > file.characters / 2]

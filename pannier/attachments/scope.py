@@ -49,17 +49,17 @@ _BROAD = re.compile(
 _OF_CHAT = re.compile(r"\b(answers?|chat|conversation)\b")
 
 
-async def scope_of(turn: Turn, question: str, find: Find, is_fresh: bool) -> Found | None:
+async def scope_of(turn: Turn, question: str, found: Found, find: Find, is_fresh: bool) -> Found | None:
     """Returns the passages that a question is about, or None if it is about the whole file.
 
     Args:
-        find: Searches the files.
+        found: What a search for the question gave.
+        find: Makes another search.
         is_fresh: The file came with this question.
     """
     rest, asks_for_summary = _SUMMARIZE.subn(" ", question)
     if asks_for_summary:
         return await _scope_of_summary(turn, question, _narrowing(rest), find)
-    found = await find(question)
     is_aside = not is_fresh and len(indexable(question).split()) < 3  # such as "Thanks" or "Go on"
     if found.is_placed or found.is_sure or is_aside or not question.strip():
         return found

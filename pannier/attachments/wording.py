@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from pannier.attachments.passages import Passage, cite
 from pannier.attachments.shelf import File
 from pannier.messages import Note
-from pannier.text import counted
+from pannier.text import counted, shorten
 
+REMARK_WIDTH = 160  # for the model; a list of scanned pages can be long
 _SUMMARIES = "These summaries of its parts cover the whole file."
 
 
@@ -102,5 +103,5 @@ def _places(file: File, passages: Sequence[Passage]) -> str:
 
 
 def _note(file: File, label: str, body: str = "") -> Note:
-    text = "\n".join(filter(None, [opening(file), file.remark, body, "</file>"])) if body else ""
+    text = "\n".join(filter(None, [opening(file), shorten(file.remark, REMARK_WIDTH), body, "</file>"])) if body else ""
     return Note(source="attached", label=f"{file.name}: {label}. {file.remark}".rstrip(), text=text)

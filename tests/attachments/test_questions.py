@@ -53,6 +53,14 @@ def test_a_large_file_gives_each_question_its_own_few_passages(ollama, send):
     assert len(ollama.requests) == 3
 
 
+@pytest.mark.parametrize(
+    ("question", "got"), [("Proofread this", "all of it"), ("Where is the zeppelin?", "only part")]
+)
+def test_a_middling_file_goes_in_whole_unless_a_passage_will_do(ollama, send, question, got):
+    assert got in label(send(question, {"draft.txt": text_file(70, {9: FACTS[300]})}))
+    assert len(ollama.requests) == 1
+
+
 def test_a_question_about_something_else_gets_nothing(ollama, send):
     send("Where is the zeppelin?", LONG)
     assert "none of it" in label(send('Thanks! "AND" (NEAR* \0'))
