@@ -2,13 +2,15 @@
 
 import re
 
-from charset_normalizer import from_bytes
-
 
 def decode(data: bytes) -> str | None:
     """Returns a file's text, whatever its encoding, or None if it is not text."""
-    best = from_bytes(data).best()
-    return None if best is None else str(best)
+    import chardet
+
+    found = chardet.detect(
+        data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data) + 1, prefer_superset=True
+    )
+    return data.decode(found["encoding"], "replace") if found["encoding"] else None
 
 
 def shorten(text: str, width: int) -> str:

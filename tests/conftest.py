@@ -80,7 +80,7 @@ def start_app(ollama):
 def browser():
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=30_000)
+    expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
         yield launch_browser(playwright)
 

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 
 from pannier.chat.conversation import Conversation
@@ -30,7 +32,7 @@ def test_a_draft_is_read_in_growing_pieces_of_the_real_prompt(ollama, want, ask)
     read, [real] = pieces(ollama), ollama.requests
     assert len(read[0]) == SMALLEST_PIECE
     assert ollama.render(real) in read
-    assert all(later.startswith(earlier) for earlier, later in zip(read, read[1:], strict=False))
+    assert all(later.startswith(earlier) for earlier, later in pairwise(read))
     assert {(body["options"]["num_predict"], body["options"]["num_ctx"]) for body in ollama.read_ahead} == {(1, 4096)}
 
 

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 
 from pannier.chat.conversation import CONTINUE_PROMPT, MAX_MESSAGE_CHARACTERS
@@ -35,7 +37,7 @@ def test_each_request_extends_the_one_before(ollama, ask, plugins):
     for text in ("Hi", "Get the code", "What was the code?"):
         ask(text)
     assert len(ollama.requests) == 4
-    for before, after in zip(ollama.requests, ollama.requests[1:], strict=False):
+    for before, after in pairwise(ollama.requests):
         assert ollama.render(after).startswith(ollama.render(before))
         assert after["options"]["num_ctx"] == before["options"]["num_ctx"]
     roles = [message["role"] for message in ollama.requests[-1]["messages"]]

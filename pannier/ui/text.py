@@ -14,15 +14,14 @@ _SYMBOL = r"(?<!\S)(?:<->|<-|->|--|>=|<=|~=)(?!\S)"
 _EMOJI = r":(?=[\w+-]+:|material/)"
 
 _PROSE = re.compile(
-    rf"""(?P<code>(?<!`)(?P<ticks>`+)(?!`)(?:[^\n]|\n(?!\n)){{1,2000}}?(?<!`)(?P=ticks)(?!`))
-    | (?P<url>https?://[^\s<>\[\]$`]+)
+    rf"""(?P<code>(?<!`)(?P<ticks>`+)(?!`)[^\n]{{1,2000}}?(?<!`)(?P=ticks)(?!`))
+    | (?P<url>https?://[^\s<>\[\]$`!\\]+)
     | \\\[(?P<display>(?:(?!\\\[).){{1,4000}}?)\\\] | \$\$(?P<dollars>[^$]{{1,4000}})\$\$
     | \\\((?P<inline>(?:(?!\\\().){{1,1000}}?)\\\)
     | (?<!\w)\$(?![A-Z_]{{2,}}\b|\{{)(?P<dollar>[^\s$`](?:[^$`\n]{{0,1000}}[^\s$`/:(\\-])?)\$(?!\w)
     | (?P<kept>\\.|~~|^[ |:-]*\|[ |:-]*$)
-    | (?P<image>!(?=\[))
     | (?P<parted>{_SYMBOL}|{_EMOJI})
-    | (?P<escaped>[$~]|:(?=\w))""",
+    | (?P<escaped>[$~]|:(?=\w)|!(?=\[))""",
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
 _LITERAL = re.compile(rf"(?P<parted>{_SYMBOL}|{_EMOJI})|[!-/:-@\[-`{{-~]")
@@ -66,8 +65,9 @@ def _mend(found: re.Match[str]) -> str:
             return f"$\\displaystyle {_formula(found[found.lastgroup]).strip()}$"
         case "inline" | "dollar":
             return f"${_formula(found[found.lastgroup]).strip()}$"
-        case "image":
-            return ""
+        case "code":
+            # In a table, a bar ends the cell and with it the code, which would set free an image behind it.
+            return re.sub(r"!(?=\[)", "!\u2060", _code(found[0])) if "|" in found[0] else _code(found[0])
         case "parted":
             return _parted(found[0])
         case "escaped":

@@ -42,5 +42,6 @@ export default function ({ data, setTriggerValue }) {
   const listening = new AbortController();
   document.addEventListener("click", click, listening);
   document.addEventListener("input", type, listening);
+  document.documentElement.dataset.bridged = "";
   return () => listening.abort();
 }

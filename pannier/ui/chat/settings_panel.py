@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from pannier.errors import PannierError
+from pannier.messages import new_id
 from pannier.prompts.presets import apply_preset, preset_names
 from pannier.servers.base import ModelInfo
 from pannier.ui import session
@@ -25,7 +26,7 @@ def show_settings() -> None:
     settings = session.settings()
     model = _show_model()
     names = list(dict.fromkeys([*preset_names(session.user()), settings.preset]))
-    st.selectbox("Preset", names, **_bound("preset", settings.preset))
+    st.selectbox("Preset", **_bound("preset", settings.preset, names))
     st.slider("Temperature", 0.0, 2.0, step=0.05, **_bound("temperature", settings.temperature))
     st.text_area("System prompt", height=100, **_bound("system", settings.system))
     st.slider("Top-p", 0.0, 1.0, step=0.05, **_bound("top_p", settings.top_p))
@@ -47,11 +48,9 @@ def _show_model() -> ModelInfo | None:
     model = engine.servers.match(wanted)
     st.selectbox(
         "Model",
-        list(labels),
         format_func=lambda model_id: labels.get(model_id, model_id),
         placeholder=f"{wanted} (missing)" if wanted else "No model yet",
-        index=None if model is None else 0,
-        **_bound("model", model.id if model else None),
+        **_bound("model", model.id if model else None, list(labels)),
     )
     return model
 
@@ -68,12 +67,17 @@ def _show_limits(model: ModelInfo) -> None:
         st.toggle("Think before answering", **_bound("think", settings.think))
 
 
-def _bound(field: str, value: object) -> dict[str, Any]:
-    key = f"setting_{field}"
-    # Setting an equal value again would undo what the user is typing.
-    if key not in st.session_state or st.session_state[key] != value:
-        st.session_state[key] = value
-    return {"key": key, "on_change": _store, "args": (field, key)}
+def _bound(field: str, value: object, options: list[str] | None = None) -> dict[str, Any]:
+    """Returns a widget's arguments. A value set elsewhere, as by a preset, gets a new widget that starts with it."""
+    keys = st.session_state.setdefault("setting_keys", {})
+    if field not in keys or st.session_state.get(keys[field], value) != value:
+        keys[field] = f"{field}_{new_id()}"
+    shown = {"value": value} if options is None else {"options": options, "index": _index(options, value)}
+    return shown | {"key": keys[field], "on_change": _store, "args": (field, keys[field])}
+
+
+def _index(options: list[str], value: object) -> int | None:
+    return next((index for index, option in enumerate(options) if option == value), None)
 
 
 def _store(field: str, key: str) -> None:
