@@ -1,0 +1,63 @@
+import pytest
+
+from pannier.attachments.intake import attach
+from pannier.chat.conversation import Conversation
+from pannier.engine import Engine
+from pannier.memory.checkpoints import Fold, save_fold
+from pannier.memory.pins import toggle_pin
+from pannier.settings import Options
+from pannier.store import Store
+from tests.support.scripted import Say
+
+PLUGIN = '''
+from pannier import tool
+
+@tool
+def locker(name: str) -> str:
+    """Tells the code of a locker."""
+    return "quokkacode <b>K-42</b>"
+'''
+
+
+@pytest.fixture
+def engine(ollama, plugins):
+    (plugins / "locker.py").write_text(PLUGIN)
+    with Engine(Options(plugins=plugins)) as engine:
+        yield engine
+
+
+@pytest.fixture
+def store(engine):
+    return engine.owner.store
+
+
+@pytest.fixture
+def other(tmp_path):
+    store = Store(tmp_path / "other")
+    yield store
+    store.db.close()
+
+
+@pytest.fixture
+def rich_chat(engine, store, ollama, settings):
+    """Makes a chat with an attachment, a tool call, an edit, a retry, folds, a pin and a grant."""
+
+    def make(user=engine.owner):
+        conversation = Conversation.new(engine, user, settings)
+        note = attach(user.store, conversation.chat_id, "notes.txt", b"quokkafile says hello")
+        ollama.say(Say(calls=[("locker", {"name": "quokkaname"})]), Say("It is **K-42**.", thinking="quokkathought"))
+        ollama.say("quokkafirst", "quokkasecond", "quokkathird")
+        conversation.send("quokkaquestion: what is the code?", settings, [note]).wait(60)
+        reply = conversation.send("And then?", settings).wait(60)
+        reply = conversation.edit(user.store.messages.get(reply.parent_id), "And after that?", settings).wait(60)
+        assert conversation.retry(reply, settings.changed(temperature=1.5)).wait(60).text == "quokkathird"
+        first, abandoned, *_ = user.store.messages.all(conversation.chat_id)[1:]
+        toggle_pin(user.store, first)
+        fold = Fold(anchor_id=first.id, through_id=first.id, count=2, summary="quokkasummary")
+        save_fold(user.store, first.chat_id, fold)
+        later = {"id": 0, "previous_id": fold.id, "anchor_id": reply.parent_id, "elsewhere": {abandoned.id}}
+        save_fold(user.store, first.chat_id, fold.model_copy(update=later))
+        user.store.chats.grant(conversation.chat_id, "host:elsewhere")
+        return conversation.chat
+
+    return make

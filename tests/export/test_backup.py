@@ -1,0 +1,98 @@
+import io
+import zipfile
+
+import pytest
+
+from pannier.chat.conversation import Conversation
+from pannier.errors import PannierError
+from pannier.export.backup import write_backup
+from pannier.export.restore import restore
+from pannier.store import Store
+from tests.export.contents import contents, dump
+
+
+def backup(home):
+    file = io.BytesIO()
+    write_backup(home, file)
+    return file
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+def test_commands_bring_back_everything_but_secrets(cli, home, engine, store, rich_chat, tmp_path, monkeypatch):
+    chat, guests = rich_chat(), rich_chat(engine.guest("abc"))
+    store.preferences.set("colour", "blue")
+    write(home / "presets" / "mine.yaml", "system: Mine")
+    for name in ("secrets/links.json", "ollama/models/blob", "plugins/.env"):
+        write(home / name, "hush-hush")
+    (home / "presets" / "link.yaml").symlink_to(home / "secrets" / "links.json")
+    path = home / "saved.zip"
+    assert cli("backup", path).returncode == 0
+    with zipfile.ZipFile(path) as archive:
+        assert not [name for name in archive.namelist() if name == path.name or b"hush-hush" in archive.read(name)]
+
+    monkeypatch.setenv("PANNIER_HOME", str(tmp_path / "new"))
+    assert "Restored 2 chats" in cli("restore", path).stdout
+    new = Store(tmp_path / "new")
+    assert contents(new, chat.id) == contents(store, chat.id)
+    assert contents(Store(new.folder / "guests" / "abc"), guests.id) == contents(engine.guest("abc").store, guests.id)
+    assert new.chats.get(guests.id) is None
+    assert new.preferences.get("colour") == "blue"
+    assert (new.folder / "presets" / "mine.yaml").read_text() == "system: Mine"
+
+
+def test_a_restore_destroys_nothing_and_can_be_repeated(home, engine, store, other, rich_chat, settings):
+    chat = rich_chat()
+    store.db.run("INSERT INTO tool_calls VALUES (50, 1, NULL, NULL, '', 'by_hand', 'manual', 'ok', 1, 2, '', '{}')")
+    store.db.run("INSERT INTO tool_results VALUES (50, '', 'hi')")
+    early = backup(home)
+    restore(other.folder, early)
+    Conversation(engine, engine.owner, chat.id).send("Later", settings).wait(60)
+    for one, value in ((store, "old"), (other, "new")):
+        one.preferences.set("colour", value)
+        write(one.folder / "presets" / "mine.yaml", value)
+    assert restore(home, early).chats == 0
+    before, late = contents(other, chat.id), backup(home)
+
+    restored = restore(other.folder, late)
+    assert restored.chats == 1 and restored.settings_kept and restored.files_set_aside == 1
+    assert contents(other, chat.id) == before
+    assert other.chats.search("later", 5)[0].title.endswith("(from backup)")
+    assert other.preferences.get("colour") == "new"
+    assert {path.read_text() for path in other.folder.rglob("mine.yaml")} == {"new", "old"}
+    by_hand = "SELECT result FROM tool_calls JOIN tool_results USING (id) WHERE chat_id IS NULL"
+    assert [tuple(row) for row in other.db.rows(by_hand)] == [("hi",)]
+
+    once = dump(other)
+    restore(other.folder, late)
+    assert dump(other) == once
+
+
+def test_a_bad_backup_changes_nothing(home, other, rich_chat, tmp_path):
+    def with_member(name, data="x"):
+        file = io.BytesIO(good)
+        with zipfile.ZipFile(file, "a") as archive:
+            archive.writestr(name, data)
+        return file
+
+    rich_chat()
+    good, before = backup(home).getvalue(), dump(other)
+    with zipfile.ZipFile(stranger := io.BytesIO(), "w") as archive:
+        archive.writestr("a.txt", "x")
+    middle = len(good) // 2
+    for file, cause in [
+        (io.BytesIO(good[:middle]), "cannot be read"),
+        (io.BytesIO(good[:middle] + bytes(40) + good[middle + 40 :]), "cannot be read"),
+        (stranger, "not a Pannier backup"),
+        (with_member("../escaped.txt"), "outside"),
+        (with_member(str(tmp_path / "escaped.txt")), "outside"),
+        (with_member("guests/abc/pannier.db", "x" * 5000), "cannot be read"),
+    ]:
+        with pytest.raises(PannierError, match=cause):
+            restore(other.folder, file)
+    assert dump(other) == before
+    restore(other.folder, with_member("Secrets/mcp.json"))
+    assert not [*tmp_path.rglob("escaped.txt"), *other.folder.rglob("mcp.json")]
