@@ -103,6 +103,8 @@ def _floor(number: Decimal) -> Decimal:
 
 
 def _remainder(left: Decimal, right: Decimal) -> Decimal:
+    if not right:
+        raise ZeroDivisionError
     if left.adjusted() >= DIGITS:
         raise ToolError(f"A remainder needs numbers of at most {DIGITS} digits.")
     return (left % right + right) % right  # Decimal's own takes the sign of the left side

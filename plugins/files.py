@@ -1,5 +1,6 @@
 """Lists, reads and searches the workspace: the one folder that the user chose. Nothing here writes."""
 
+import io
 import os
 import stat
 from collections.abc import Iterator
@@ -143,7 +144,8 @@ def _lines(file: Path) -> list[str]:
         raise ToolError(f"{_name(file)} cannot be read: {error.strerror}.") from None
     if text is None or "\0" in text:
         raise ToolError(f"{_name(file)} is not a text file.")
-    return text.splitlines()
+    # `splitlines` also breaks at form feeds and the like, which would put the numbers out of step with an editor's.
+    return [line.removesuffix("\n") for line in io.StringIO(text, newline=None)]
 
 
 def _around(line: str, text: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 import time
 import traceback
 from collections.abc import Callable, Sequence
@@ -22,6 +23,7 @@ from pannier.user import User
 if TYPE_CHECKING:
     from pannier.chat.turn import Turn
 
+MAX_NAME_CHARACTERS = 256
 MAX_RESULT_CHARACTERS = 20_000_000
 MIN_RESULT_TOKENS = 96  # an error or a short answer always reaches the model whole
 UNKNOWN = "Outcome unknown: it may have taken effect, or may yet. Do not call it again; tell the user to check."
@@ -66,6 +68,11 @@ class _Passage:
 
     def __init__(self, user: User, call: Call, place: Place, redact: Callable[[str], str]) -> None:
         self.call = call
+        call.name = _storable(call.name[:MAX_NAME_CHARACTERS])
+        sent = json.dumps(call.arguments, ensure_ascii=False)
+        if sent != _storable(sent):
+            call.arguments = json.loads(_storable(sent))
+            call.repairs = [*call.repairs, "a broken character → ?"]
         self._user, self._place, self._redact = user, place, redact
         self._log = ToolLog(user.store)
         self._row: int | None = None
@@ -110,7 +117,9 @@ class _Passage:
                 call.result = await tool.run(call.arguments)
             call.status = "ok"
         except ToolError as error:
-            self._fail(str(error))
+            # Notes, such as an MCP server's stderr, may hold the owner's paths.
+            notes = getattr(error, "__notes__", []) if self._user.is_owner else []
+            self._fail(" ".join([str(error), *notes]))
         except Exception as error:
             self._fail(_too_slow(tool) if limit.expired() else self._crashed(tool, error))
         finally:
@@ -131,8 +140,7 @@ class _Passage:
         call = self.call
         if len(call.result) > MAX_RESULT_CHARACTERS:
             self._fail(f"{call.name} ran, but its result is over {MAX_RESULT_CHARACTERS:,} characters and was dropped.")
-        # Half a surrogate pair, as in a file name that is not UTF-8, can be neither stored nor sent.
-        call.result = self._redact(call.result.encode(errors="replace").decode())
+        call.result, self._traceback = self._redact(_storable(call.result)), _storable(self._traceback)
         if not call.result.strip():
             call.result = "The result is empty."
         self._record()
@@ -160,7 +168,9 @@ class _InTurn(_Passage):
         self._turn, self._calls_left = turn, calls_left
 
     async def _is_approved(self, tool: Tool) -> bool:
-        grant = f"tool:{tool.key or tool.name}" + f":{self.call.id}" * tool.always_ask
+        grant = f"tool:{tool.key or tool.name}"
+        if tool.always_ask:
+            grant += f":{self.call.id}"
         if not self._user.store.chats.is_granted(self._turn.reply.chat_id, grant):
             self.call.status = "waiting"
             self._show()
@@ -178,6 +188,11 @@ class _InTurn(_Passage):
 
     def _show(self) -> None:
         self._turn.call_changed(self.call)
+
+
+def _storable(text: str) -> str:
+    """Replaces half a surrogate pair, as from a cut emoji or an odd file name, which can be neither stored nor sent."""
+    return text.encode(errors="replace").decode()
 
 
 def _too_slow(tool: Tool) -> str:

@@ -113,7 +113,7 @@ class Plugin:
         if isinstance(error, SyntaxError | ValueError) and ("null bytes" in reason or "utf-8" in reason.lower()):
             reason += "; save the file as UTF-8"
         if isinstance(error, ModuleNotFoundError):
-            reason += f"; install it with {sys.executable} -m pip, then reload the plugins"
+            reason += f"; install it in {sys.prefix}, then reload the plugins"
         return Failure(self.path, reason, line, crash.traceback)
 
     def close(self) -> None:
@@ -128,7 +128,9 @@ async def _awaited_text(result: Awaitable[Any]) -> str:
 def _as_text(result: Any) -> str:
     if result is None:
         return "Done."
-    plain = pydantic_core.to_jsonable_python(result, fallback=_plain)
+    if isinstance(result, bytes):  # most often a command's output
+        return result.decode(errors="backslashreplace")
+    plain = pydantic_core.to_jsonable_python(result, fallback=_plain, bytes_mode="base64")
     return plain if isinstance(plain, str) else pydantic_core.to_json(plain).decode()
 
 

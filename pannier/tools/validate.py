@@ -7,8 +7,9 @@ import json
 import re
 import uuid
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -59,18 +60,27 @@ def refusal(name: str, problems: Sequence[str]) -> str:
 
 def _problems(arguments: dict[str, Any], schema: dict[str, Any]) -> Iterator[str]:
     from jsonschema import Draft202012Validator, validators
-    from jsonschema.exceptions import UnknownType
     from referencing import Registry
+
+    kind = _lenient(validators.validator_for(schema, default=Draft202012Validator))
+    # The empty registry keeps a reference to another host from being fetched.
+    for error in kind(schema, registry=Registry(), format_checker=_formats()).iter_errors(arguments):
+        yield from _worded(error)
+
+
+@cache
+def _lenient(kind: Any) -> Any:
+    """Skips a rule that is itself faulty, such as a pattern in another dialect. The tool's own check still applies."""
+    from jsonschema import validators
+    from jsonschema.exceptions import UnknownType
     from referencing.exceptions import Unresolvable
 
-    kind = validators.validator_for(schema, default=Draft202012Validator)
-    try:
-        # The empty registry keeps a reference to another host from being fetched.
-        for error in kind(schema, registry=Registry(), format_checker=_formats()).iter_errors(arguments):
-            yield from _worded(error)
-    except (Unresolvable, UnknownType, re.error, TypeError, AttributeError):
-        # The fault is in the schema, such as a pattern in another dialect. The tool's own check still applies.
-        return
+    def check(rule: Any, *given: Any) -> Iterator[ValidationError]:
+        with suppress(Unresolvable, UnknownType, re.error, TypeError, AttributeError):
+            yield from rule(*given) or ()
+
+    extend: Any = validators.extend
+    return extend(kind, {name: partial(check, rule) for name, rule in kind.VALIDATORS.items()})
 
 
 @cache

@@ -17,8 +17,6 @@ from pannier.ui.chat import markup
 from pannier.ui.layout import empty_state
 from pannier.ui.tools.run_form import show_run_form
 
-ROW_PIXELS = 35
-VISIBLE_ROWS = 10
 _SWITCHES: dict[Choice, tuple[str, str]] = {
     "on": ("On", "Offer this tool to the model."),
     "asks": ("Ask first", "Wait for your approval before each call."),
@@ -94,9 +92,8 @@ def _show_table(entries: list[Entry]) -> None:
         "source": st.column_config.TextColumn("Source"),
         "tokens": st.column_config.NumberColumn("Tokens", width=62, help="About what its schema adds to each prompt."),
     }
-    height = ROW_PIXELS * (min(len(rows), VISIBLE_ROWS) + 1) + 2
     if not is_owner:
-        st.dataframe(rows, height=height, column_config=columns)
+        st.dataframe(rows, column_config=columns)
         return
     switches = {name: st.column_config.CheckboxColumn(label, help=tip) for name, (label, tip) in _SWITCHES.items()}
     # An edit is known only by its row number, so it is read against the list that was drawn.
@@ -104,7 +101,6 @@ def _show_table(entries: list[Entry]) -> None:
     key = f"tool_table_{hash(tuple(keys))}"
     st.data_editor(
         rows,
-        height=height,
         column_config=columns | switches,
         disabled=list(columns),
         key=key,

@@ -19,7 +19,7 @@ _ICONS = {"ok": "check_circle", "error": "error", "denied": "block", "running": 
 _COLOURS = {"ok": "green", "error": "red", "denied": "orange", "running": "gray"}
 _COLUMNS = {
     "time": st.column_config.DatetimeColumn("Time", format="MMM D, HH:mm:ss", width=112),
-    "tool": st.column_config.TextColumn("Tool", width=150),
+    "tool": st.column_config.TextColumn("Tool", width=160),
     "arguments": st.column_config.TextColumn("Arguments", width=170),
     "status": st.column_config.MultiselectColumn(
         "Status", options=list(STATUSES.values()), color=[_COLOURS[status] for status in STATUSES], width=76
@@ -42,7 +42,7 @@ def show_calls(history: History) -> None:
         return
     st.dataframe(
         _frame(rows),
-        height=35 * (min(len(rows), 13) + 1) + 2,
+        height=500 if len(rows) > 14 else "content",
         hide_index=True,
         column_config=_COLUMNS,
         placeholder="",

@@ -1,0 +1,60 @@
+import json
+
+from playwright.sync_api import expect
+
+from pannier.store import Store
+from tests.support.app import send, until
+from tests.support.scripted import Say
+
+SOURCE = """
+    @tool
+    def divide(a: int, b: int = 1, tags: list[str] | None = None):
+        return f"<b>{a / b}</b> {tags}"
+"""
+
+
+def test_a_tool_is_written_tried_switched_and_found_in_the_log(start_app, page, ollama, plugins, write, home):
+    write(SOURCE)
+    write("\nnonsense", "broken.py")
+    app = start_app("--plugins", plugins, "--model", "native")
+    ollama.say(Say(calls=[("divide", {"a": 1, "b": 0})]), "It failed.")
+    page.goto(app.url)
+    send(page, "Divide one by zero.")
+    expect(page.get_by_text("It failed.")).to_be_visible()
+
+    page.get_by_role("link", name="Tools").click()
+    expect(page.get_by_text("broken.py did not load (line 2): NameError")).to_be_visible()
+    page.get_by_role("spinbutton", name="a", exact=True).fill("6")
+    page.get_by_role("textbox", name="tags").fill('["x"]')
+    page.get_by_role("button", name="Run").click()
+    expect(page.get_by_text("<b>6.0</b> ['x']")).to_be_visible()
+
+    store, table = Store(home), page.get_by_test_id("stDataFrame")
+    for expected in (False, True):
+        table.click(position={"x": 8, "y": 50}, delay=50)
+        page.keyboard.press("Space", delay=50)
+        expect(page.get_by_text("1 tool on." if expected else "0 tools on.")).to_be_visible()
+        until(lambda on=expected: list(store.preferences.get("tool_rules", {}).values()) == [{"on": on}])
+    page.get_by_role("radio", name="Required").click()
+    until(lambda: store.chats.get(store.chats.recent(1)[0].id).settings.tool_choice == "required")
+    store.db.close()
+
+    page.get_by_role("tab", name="Plugins").click()
+    page.get_by_role("button", name="New plugin").click()
+    expect(page.get_by_text("count_words.py is live")).to_be_visible()
+
+    page.get_by_role("link", name="Tool log").click()
+    page.get_by_role("tab", name="Charts").click()
+    expect(page.get_by_text("50.0%")).to_be_visible()
+    page.get_by_role("button", name="Export").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="JSONL").click()
+    lines = download.value.path().read_text().splitlines()
+    assert [json.loads(line)["origin"] for line in lines] == ["native", "manual"]
+    page.keyboard.press("Escape")
+    page.get_by_role("tab", name="Calls").click()
+    expect(page.get_by_text("newest first")).to_be_visible()
+    table.click(position={"x": 200, "y": 83}, delay=50)
+    expect(page.get_by_role("dialog")).to_contain_text("in divide")
+    page.get_by_role("button", name="Go to this turn").click()
+    expect(page.get_by_text("It failed.")).to_be_visible()

@@ -1,0 +1,136 @@
+import os
+import time
+
+import pytest
+
+from pannier.engine import Engine
+from pannier.errors import PannierError
+from pannier.settings import Settings
+from pannier.tools.gate import run_by_hand
+
+
+@pytest.fixture
+def folder(plugins):
+    (plugins / "logs").mkdir()
+    (plugins / "logs" / "app.log").write_text("".join(f"line {n}\n" for n in range(1, 501)))
+    return plugins
+
+
+def test_the_clock_takes_a_zone_or_its_city(shipped):
+    for zone in ("Asia/Tokyo", "asia/tokyo", "Tokyo"):
+        assert shipped("get_current_time", timezone=zone).result.endswith("in Asia/Tokyo (UTC+0900).")
+    for zone in ("Mars/Olympus", "GMT+2", "../UTC"):
+        assert "There is no time zone" in shipped("get_current_time", timezone=zone).result
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="the zone of a running process cannot be set here")
+def test_the_clock_defaults_to_the_users_own_zone(shipped):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "NPT-5:45")
+        time.tzset()
+        result = shipped("get_current_time").result
+    time.tzset()
+    assert result.endswith("local time (UTC+0545).")
+
+
+def test_customers_are_found_in_any_case_and_a_change_lasts(shipped):
+    def find(email):
+        return shipped("find_customer_by_email", email=email).result
+
+    assert "Gold" in find(" Alice@Demo.Local") and "Trial" in find("bob@demo.local")
+    assert find("o'brien@demo.local").startswith("Not found")
+    assert shipped("change_plan", email="BOB@demo.local", plan="silver").status == "ok"
+    assert "Silver" in find("bob@demo.local")
+    assert "nothing was changed" in shipped("change_plan", email="eve@demo.local", plan="Gold").result
+
+
+def test_the_calculator_is_exact_or_says_that_it_rounded(shipped):
+    for expression, value in {
+        "0.1 + 0.2": "0.3",
+        "2 + 3 × 4^2 =": "50",
+        "2**100": "1267650600228229401496703205376",
+        "17.5% of 2340": "409.5",
+        "1/3": "0.333333333333333 (rounded)",
+        "-7 % 3": "2",
+        "-7 // 2": "-4",
+        "round(2.675, 2)": "2.68",
+        "sqrt(144) + max(1, 2) + factorial(3)": "20",
+        "log(8, 2)": "3 (rounded)",
+        "sin(pi)": "0 (rounded)",
+        "2 * pi": "6.28318530717959 (rounded)",
+        "7**200": "1.04618382913144e+169 (rounded)",
+    }.items():
+        assert shipped("calculate", expression=expression).result.split(" = ")[1] == value, expression
+
+
+def test_the_calculator_refuses_what_is_huge_unclear_or_not_arithmetic(shipped):
+    for said, expressions in {
+        "too large": ["9**9**9", "factorial(10**9)", "exp(10**9)", "1e999999"],
+        "by zero": ["1/0", "5 % 0", "0/0"],
+        "no real value": ["sqrt(-1)", "ln(0)"],
+        "Use only": ["max(1,000)", "10% + 5", "'a' * 3", "open(1)", "(1).real", "x + 1", "[1]", "sqrt", "", "1 << 9"],
+        "1,000 characters": ["1+" * 600 + "1"],
+    }.items():
+        for expression in expressions:
+            assert said in shipped("calculate", expression=expression).result, expression
+
+
+def test_files_are_listed_read_by_range_and_searched(shipped, folder):
+    def read(**lines):
+        return shipped("read_file", path="logs\\APP.log", **lines).result
+
+    assert (shipped("list_files").result, shipped("list_files", folder="logs").result) == ("logs/", "logs/app.log")
+    assert read(first_line=2, last_line=3) == "[Lines 2 to 3 of 500]\nline 2\nline 3"
+    assert read(first_line=-1) == "[Lines 500 to 500 of 500]\nline 500"
+    assert read().startswith("[Lines 1 to 200 of 500]")
+    assert "has lines 1 to 500" in read(first_line=501)
+    assert shipped("search_files", text="LINE 499").result == "logs/app.log:499: line 499"
+    assert shipped("search_files", text="line").result.endswith("[The first 40 of 500 matching lines.]")
+
+
+def test_line_numbers_are_those_of_an_editor_in_any_encoding(shipped, folder):
+    for encoding, end in (("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")):
+        (folder / "menu.txt").write_bytes(f"Menu\fof the day{end}{end}Crème brûlée{end}".encode(encoding))
+        assert shipped("search_files", text="crème").result == "menu.txt:3: Crème brûlée"
+
+
+def test_a_file_that_is_not_text_is_named_as_skipped(shipped, folder):
+    (folder / "photo.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)))
+    assert "not a text file" in shipped("read_file", path="photo.png").result
+    assert shipped("search_files", text="cat").result == "No line holds cat.\n[Not searched: photo.png.]"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="links and pipes need privileges there")
+def test_nothing_outside_or_hidden_can_be_reached(shipped, folder, tmp_path):
+    (folder / ".git").mkdir()
+    for path in (tmp_path / "outside.txt", folder / ".env", folder / ".git" / "config"):
+        path.write_text("hunter2")
+    for name, target in {"out": tmp_path / "outside.txt", "up": tmp_path, "env": ".env", "loop": "loop"}.items():
+        (folder / name).symlink_to(target)
+    (folder / "logs" / "again").symlink_to(folder)
+    os.mkfifo(folder / "pipe")
+    paths = ["../outside.txt", str(tmp_path / "outside.txt"), "logs/../../outside.txt", "up/outside.txt", "a\0b"]
+    for path in [*paths, "out", "env", ".env", ".ENV", ".git/config", "loop", "pipe", "x" * 5000]:
+        assert "Error: There is no" in shipped("read_file", path=path).result, path
+    assert shipped("list_files").result == "logs/"
+    assert shipped("list_files", folder="..").status == "error"
+    assert shipped("search_files", text="hunter2").result == "No line holds hunter2."
+
+
+def test_the_workspace_starts_with_a_demo_and_never_takes_in_the_data_folder(ollama, tmp_path, home):
+    with Engine() as engine:
+        tools = {tool.name: tool for tool in engine.run(engine.toolbox.offered(engine.owner, Settings()))}
+
+        def read(path):
+            return engine.run(run_by_hand(engine.owner, tools["read_file"], {"path": path})).result
+
+        assert "Harbour Bakery" in read("demo.txt")
+        with pytest.raises(PannierError, match="There is no folder"):
+            engine.toolbox.plugins.choose_workspace(str(tmp_path / "nowhere"))
+        (home / "secrets").mkdir(exist_ok=True)
+        for path in (tmp_path / "notes.txt", home / "secrets" / "key.txt"):
+            path.write_text("words")
+        for chosen, path in ((home, "secrets"), (tmp_path, "home/secrets")):
+            engine.toolbox.plugins.choose_workspace(f'"{chosen}"')
+            assert read(f"{path}/key.txt").startswith("Error")
+        assert read("notes.txt") == "words"
