@@ -9,8 +9,8 @@ Turns = list[tuple[str, str]]
 
 TOPICS = """
     bread, tides, chess, compost, jazz, volcanoes, knitting, sleep, maps, bees, pottery, rain, trains, comets,
-    tea, bridges, origami, owls, cameras, deserts, soup, sailing, poetry, magnets, forests, clocks, cheese, kites, caves,
-    budgets, databases, hotels, running, passwords, gardens, flights, meetings, languages, cars, music"""
+    tea, bridges, origami, owls, cameras, deserts, soup, sailing, poetry, magnets, forests, clocks, cheese, kites,
+    caves, budgets, databases, hotels, running, passwords, gardens, flights, meetings, languages, cars, music"""
 # Some of it is personal, or holds numbers and names, so that it competes with the facts.
 QUESTIONS = (
     "Tell me about {topic}.",

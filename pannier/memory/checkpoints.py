@@ -39,8 +39,7 @@ def _fold(store: Store, rows: list[sqlite3.Row]) -> Fold:
     row, db = rows[0], store.db
     details = db.rows("SELECT message_id, record FROM fold_details WHERE fold_id = ? ORDER BY id", row["id"])
     return Fold(
-        **json.loads(row["record"]),
-        **{name: row[name] or 0 for name in ("id", *_LINKS)},
+        **json.loads(row["record"]) | {name: row[name] or 0 for name in ("id", *_LINKS)},
         details=[Detail(message_id=message_id, **json.loads(record)) for message_id, record in details],
         elsewhere=frozenset(
             one[0] for one in db.rows("SELECT message_id FROM fold_elsewhere WHERE fold_id = ?", row["id"])

@@ -13,6 +13,8 @@ from pannier.messages import Message
 MAX_DETAILS = 80
 # A model can write its own general knowledge again, so what only it said may take no more than this share.
 MODEL_SHARE = 0.25
+# A longer message is likely a document, whose many sentences must not crowd out what the user said.
+PASTED_CHARACTERS = 800
 
 _LINK = r"""https?://[^\s"'<>)]*[\w/]|(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+"""
 _CODE = r"(?<![A-Za-z0-9_-])(?=[A-Za-z0-9_-]*\d)(?=[0-9_-]*[A-Za-z])[A-Za-z0-9]+(?:[_-][A-Za-z0-9]+)*"
@@ -44,11 +46,11 @@ def _stands_alone(value: str, text: str) -> bool:
     return bool(re.search(rf"(?<![a-z0-9]){re.escape(value)}(?![a-z0-9])", text))
 
 
-def _detail(passage: Passage) -> Detail | None:
+def _detail(passage: Passage, pasted: bool) -> Detail | None:
     found = list(_VALUE.finditer(passage.text))
     kinds = {match.lastgroup for match in found}
     worth = 2.0 if "id" in kinds else 1.5 if kinds else 0.0
-    if passage.is_told:
+    if passage.is_told and (passage.is_personal or not pasted):
         worth += 2.5 if passage.is_personal else 2 if kinds else 1 if len(keywords(passage.text)) > 2 else 0
     elif passage.is_personal and kinds:
         worth += 1
@@ -66,7 +68,8 @@ def find_details(messages: Iterable[Message]) -> list[Detail]:
     found: list[Detail] = []
     seen: set[str] = set()
     for message in messages:
-        for detail in filter(None, map(_detail, passages(message))):
+        pasted = len(message.text) > PASTED_CHARACTERS
+        for detail in filter(None, (_detail(passage, pasted) for passage in passages(message))):
             if not (detail.from_model and seen.issuperset(detail.values)):
                 found.append(detail)
                 seen.update(detail.values)

@@ -46,18 +46,22 @@ class Passage(NamedTuple):
     @property
     def is_told(self) -> bool:
         """Tells whether the user stated this, as against asking for something. Only the chat can know such things."""
-        return self.speaker == "User" and not _REQUEST.search(self.text)
+        return self.speaker == "User" and not is_request(self.text)
 
     @property
     def is_personal(self) -> bool:
         return self.speaker == "User" and bool(_PERSONAL.search(self.text))
 
 
+def is_request(text: str) -> bool:
+    return bool(_REQUEST.search(text))
+
+
 def passages(message: Message) -> Iterator[Passage]:
     results = [(f"Result of {call.name}", call.result) for call in message.calls if call.status == "ok"]
     for speaker, text in [*results, (SPEAKERS[message.role], message.text)]:
         # What a user says in a few short sentences belongs together: "I have a cat. She is called Miso."
-        whole = speaker == "User" and len(text) <= PASSAGE_WIDTH * 2 // 3 and not _REQUEST.search(text)
+        whole = speaker == "User" and len(text) <= PASSAGE_WIDTH * 2 // 3 and not is_request(text)
         for sentence in [" ".join(text.split())] if whole else _BREAK.split(text):
             pieces = [sentence.strip()] if len(sentence) <= PASSAGE_WIDTH else _wrapped(sentence)
             yield from (Passage(message.id, speaker, piece) for piece in pieces if piece)

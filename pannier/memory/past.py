@@ -32,6 +32,7 @@ class Past:
     turns: list[Exchange]  # shared with other threads: copy a message before changing it
     fold: Fold
     pins: list[Pin]  # of the whole chat
+    skipped: set[int]  # messages since the fold that are not among the turns, such as a question with no answer
     partial: bool = False  # the turns overflow the window, and older ones that no fold covers were not loaded
 
     @property
@@ -41,6 +42,7 @@ class Past:
             f"{SPEAKERS[pin.role]}: {pin.text}"
             for pin in self.pins
             if not pin.message_id
+            or pin.message_id in self.skipped
             or (pin.message_id <= self.fold.through_id and pin.message_id not in self.fold.elsewhere)
         ]
         return "\n".join(["Pinned, to keep in mind:", *lines]) if lines else ""
@@ -62,15 +64,17 @@ def load_past(dialogue: Dialogue, fold: Fold | None = None) -> Past:
     store = dialogue.user.store
     fold = fold or fold_in_force(store, dialogue.chat_id, dialogue.last_id)
     turns: list[Exchange] = []
+    skipped: set[int] = set()
     tokens = 0
     for page in _pages(store, dialogue.last_id, fold.through_id):
         if tokens > dialogue.window:
-            return Past(turns, fold, pins_of(store, dialogue.chat_id), partial=True)
+            return Past(turns, fold, pins_of(store, dialogue.chat_id), skipped, partial=True)
         whole = [turn for turn in zip(page[::2], page[1::2], strict=True) if not turn[1].is_blank]
+        skipped |= {question.id for question in page[::2]} - {question.id for question, _ in whole}
         turns = [shrunk(turn) if turn[1].id <= fold.shrunk_id else turn for turn in whole] + turns
         texts = [message.text for turn in whole for message in turn]
         tokens += dialogue.counter.text("".join(texts)) + MESSAGE_TOKENS * len(texts)
-    return Past(turns, fold, pins_of(store, dialogue.chat_id))
+    return Past(turns, fold, pins_of(store, dialogue.chat_id), skipped)
 
 
 def _pages(store: Store, last_id: int | None, after: int) -> Iterator[list[Message]]:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import json
 import math
 import sqlite3
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from functools import cache, lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from pannier.memory.passages import Passage, keywords, passages
+from pannier.memory.passages import Passage, is_request, keywords, passages
 from pannier.messages import Message, Note
 from pannier.store.search import indexable, phrase
 from pannier.text import shorten
@@ -40,24 +42,25 @@ class Term(NamedTuple):
 
 
 def recall(dialogue: Dialogue, question: str, room: int) -> list[Note]:
-    """Returns a note for each passage, in the chat's order, so that a correction follows what it corrects."""
+    """Returns at most one note. It keeps the chat's order, so that a correction follows what it corrects."""
     fold = dialogue.past.fold
     if not fold.id:
         return []
     terms = _terms(dialogue, question)
     left = min(room, MAX_TOKENS) - dialogue.counter.text(TITLE)
+    most = MAX_PASSAGES if is_request(question[-400:]) or is_request(question[:400]) else MAX_PASSAGES // 2
     chosen: list[Passage] = []
     for group in _ranked(dialogue, terms):
         fresh = [one for one in group if all(one.text != other.text for other in chosen)]
         cost = sum(dialogue.counter.text(one.line) + 2 for one in fresh)
-        if cost <= left and len(chosen) < MAX_PASSAGES:
+        if cost <= left and len(chosen) < most:
             chosen += fresh
             left -= cost
     chosen.sort(key=lambda passage: passage.message_id)
-    return [
-        Note(source="recalled", label=shorten(one.line, 80), text=one.line if place else f"{TITLE}\n{one.line}")
-        for place, one in enumerate(chosen)
-    ]
+    if not chosen:
+        return []
+    lines = [passage.line for passage in chosen]
+    return [Note(source="recalled", label=shorten(" · ".join(lines), 200), text="\n".join([TITLE, *lines]))]
 
 
 def _terms(dialogue: Dialogue, question: str) -> list[Term]:
@@ -73,13 +76,16 @@ def _terms(dialogue: Dialogue, question: str) -> list[Term]:
             if query and (hits := _search(dialogue, query)):
                 uses = len(hits) if len(hits) < MAX_HITS else max(MAX_HITS, total / 8)
                 terms.append(Term(word, query, weight * math.log(1 + total / uses) / math.log(1 + total), hits))
-    # Only the newest uses of a common word were found, but an old message may hold several such words.
-    common = [term for term in terms if len(term.hits) == MAX_HITS and term.query == phrase(term.word)]
-    if len(common) > 1:
-        together = _search(dialogue, " AND ".join(term.query for term in common))
-        for term in common:
-            term.hits.extend(together)
+    _reach_back(dialogue, [term for term in terms if len(term.hits) == MAX_HITS and term.query == phrase(term.word)])
     return terms
+
+
+def _reach_back(dialogue: Dialogue, common: Sequence[Term]) -> None:
+    """Only the newest uses of a common word were found. Adds the old messages that hold them all, or a detail."""
+    together = _search(dialogue, " AND ".join(term.query for term in common)) if len(common) > 1 else []
+    for term in common:
+        details = [detail.message_id for detail in dialogue.past.fold.details if term.word in detail.line.lower()]
+        term.hits.extend(together + details)
 
 
 def _search(dialogue: Dialogue, query: str) -> list[int]:
@@ -116,7 +122,8 @@ def _best_messages(dialogue: Dialogue, scores: dict[int, float]) -> list[Message
     """Takes questions and replies apart, or long replies, which hold many words, would crowd out what the user said."""
     store = dialogue.user.store
     best = sorted(scores, key=lambda hit: (scores[hit], hit), reverse=True)[: MAX_MESSAGES * 8]
-    roles = dict(store.db.rows(f"SELECT id, role FROM messages WHERE id IN ({','.join('?' * len(best))})", *best))
+    sql = "SELECT id, role FROM messages WHERE id IN (SELECT value FROM json_each(?))"
+    roles = {row["id"]: row["role"] for row in store.db.rows(sql, json.dumps(best))}
     questions = [hit for hit in best if roles.get(hit) == "user"][: MAX_MESSAGES * 2 // 3]
     replies = [hit for hit in best if roles.get(hit) == "assistant"][: MAX_MESSAGES // 3]
     return [message for message in map(store.messages.get, sorted(questions + replies)) if message]
@@ -124,7 +131,9 @@ def _best_messages(dialogue: Dialogue, scores: dict[int, float]) -> list[Message
 
 def _unseen(dialogue: Dialogue, message: Message) -> list[Passage]:
     if message.id <= dialogue.past.fold.through_id:
-        return list(passages(message))
+        # A question that got no answer was never in a prompt, and may be far larger than one.
+        is_unanswered = message.role == "user" and _reply_to(dialogue, message.id) is None
+        return [] if is_unanswered else list(passages(message))
     # The turn is still in the prompt, but for the ends of its results.
     shown = "".join(call.result for _, reply in dialogue.past.turns if reply.id == message.id for call in reply.calls)
     return [one for one in passages(message) if one.speaker.startswith("Result") and one.text not in shown]
@@ -139,11 +148,16 @@ def _trust(passage: Passage) -> float:
 def _with_answer(dialogue: Dialogue, passage: Passage) -> list[Passage]:
     if passage.speaker != "User" or passage.is_told:
         return [passage]
-    store = dialogue.user.store
-    sql = "SELECT id FROM messages WHERE chat_id = ? AND parent_id = ?"
-    replies = {row[0] for row in store.db.rows(sql, dialogue.chat_id, passage.message_id)}
-    reply = store.messages.get(min(replies - dialogue.past.fold.elsewhere, default=None))
-    return [passage, *(list(passages(reply))[:2] if reply else [])]
+    reply = dialogue.user.store.messages.get(_reply_to(dialogue, passage.message_id))
+    return [passage, *islice(passages(reply) if reply else (), 2)]
+
+
+def _reply_to(dialogue: Dialogue, question_id: int) -> int | None:
+    """Returns the id of a question's reply on this branch, unless that is blank."""
+    sql = """SELECT id FROM messages WHERE chat_id = ? AND parent_id = ?
+             AND (text != '' OR json_array_length(details, '$.rounds')) ORDER BY id"""
+    fold, rows = dialogue.past.fold, dialogue.user.store.db.rows(sql, dialogue.chat_id, question_id)
+    return next((row[0] for row in rows if row[0] <= fold.through_id and row[0] not in fold.elsewhere), None)
 
 
 def _index(rows: Sequence[tuple[str, str]]) -> sqlite3.Connection:

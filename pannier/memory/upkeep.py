@@ -91,10 +91,8 @@ def _so_far(turn: Turn) -> list[WireMessage]:
 
 def _bare(past: Past) -> Past:
     """Returns what no compaction can take away: the pins."""
-    through_id = past.turns[-1][1].id if past.turns else past.fold.through_id
-    on_branch = {message.id for turn in past.turns for message in turn}
-    pins = [pin for pin in past.pins if (pin.message_id or 0) <= past.fold.through_id or pin.message_id in on_branch]
-    return Past([], past.fold.model_copy(update={"through_id": through_id, "summary": "", "details": []}), pins)
+    fold = past.fold.model_copy(update={"summary": "", "details": []})
+    return Past([], fold, past.pins, past.skipped | {message.id for turn in past.turns for message in turn})
 
 
 async def _make_room(turn: Turn, tail: Sequence[WireMessage]) -> Prompt:

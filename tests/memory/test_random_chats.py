@@ -76,13 +76,9 @@ def test_random_chats(chat, ollama, monkeypatch, seed):
             faults.append(f"{purpose} is over the budget")
         on_branch = {None, *(message.id for message in chat.store.messages.branch(dialogue.last_id))}
         pinned = [pin.text for pin in pins_of(chat.store, chat.id) if pin.message_id in on_branch]
-        if purpose != "summary" and not all(one in text or is_unanswered(one) for one in pinned):
+        if purpose != "summary" and not all(one in text for one in pinned):
             faults.append("a pin is missing")
         return await send(turn, prompt, purpose, *arguments, **changes)
-
-    def is_unanswered(text):
-        messages = chat.store.messages.all(chat.id)
-        return any(one.is_blank and chat.store.messages.get(one.parent_id).text == text for one in messages)
 
     monkeypatch.setattr(Turn, "send", checked)
     walk = Walk(chat, seed)

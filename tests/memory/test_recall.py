@@ -34,10 +34,30 @@ def test_a_recalled_question_brings_its_answer(chat):
     assert "Tidings" in recalled(chat, "Which newsletter title did you suggest?")
 
 
+def test_an_old_fact_is_found_under_many_later_uses_of_its_word(chat):
+    chat.add(("My boat is the Petrel.", "Noted."))
+    chat.fill(60)
+    assert "Petrel" in recalled(chat, "Which boat is mine?")
+
+
 def test_an_unrelated_question_recalls_nothing(chat):
     chat.add(("My locker code is 4471.", "Noted."))
     chat.fill(40)
     assert recalled(chat, 'How do magnets work? "NEAR( * AND -') == ""
+
+
+def test_a_question_that_got_no_answer_stays_out(chat):
+    chat.add(("My locker code is 4471.", ""))
+    chat.fill(40)
+    assert recalled(chat, "What opens my locker?") == ""
+
+
+def test_a_pasted_document_does_not_crowd_out_what_the_user_said(chat):
+    document = " ".join(f"Clause {number} binds Party{number} from {1900 + number}." for number in range(70))
+    chat.add(("I cannot eat celery.", "Noted."), (document, "Read."))
+    chat.fill(40)
+    chat.ask("Hello")
+    assert "celery" in chat.sent["messages"][1]["content"]
 
 
 def test_recall_keeps_the_prefix_and_is_counted_apart(chat):

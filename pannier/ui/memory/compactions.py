@@ -133,7 +133,7 @@ def _show_lost(dialogue: Dialogue, fold: Fold, messages: Sequence[Message]) -> N
     kept = [detail for detail in fold.details if detail.kept]
     lines = {detail.line for detail in kept}
     others = [one for one in find_details(messages) if one.line not in lines and one.missing_from(fold.summary)]
-    lost = kept + sorted(others, key=lambda detail: -detail.worth)[:SHOWN_DETAILS]
+    lost = sorted(kept + others, key=lambda one: (not one.kept, -one.worth))[: len(kept) + SHOWN_DETAILS]
     if not lost:
         return
     rows = "".join(_lost_row(detail, fold.summary) for detail in lost)

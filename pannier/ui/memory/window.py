@@ -72,4 +72,4 @@ def show_chart(dialogue: Dialogue, folds: Sequence[Fold]) -> None:
         "mark": {"type": "rule", "strokeDash": [4, 4], "strokeWidth": 1.5},
         "encoding": {"x": turn | {"field": "after", "title": "Turn"}, "color": {"datum": "Compaction"}},
     }
-    st.vega_lite_chart(rows, {"layer": [line, marks], "config": {"legend": {"orient": "top"}}}, height=230)
+    st.vega_lite_chart(rows, {"layer": [line, marks], "config": {"legend": {"orient": "top"}}}, height=270)
