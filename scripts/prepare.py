@@ -26,12 +26,13 @@ def succeeds(*command: object) -> bool:
 
 
 def make_venv() -> None:
-    made = VENV / "made"
-    if PYTHON.exists() and (made.exists() or succeeds(PYTHON, "-c", "import pip")):
-        return
-    if not succeeds(sys.executable, "-m", "venv", "--clear", VENV):
+    if PYTHON.exists():  # uv, or an interrupted run, leaves one without pip
+        has_pip = subprocess.run([PYTHON, "-m", "pip", "--version"], capture_output=True).returncode == 0
+        made = has_pip or succeeds(PYTHON, "-m", "ensurepip")
+    else:
+        made = succeeds(sys.executable, "-m", "venv", "--clear", VENV)
+    if not made:
         sys.exit("Python could not make .venv; on Debian or Ubuntu, run `sudo apt install python3-venv` first.")
-    made.touch()
 
 
 def install(*lists: str) -> None:
