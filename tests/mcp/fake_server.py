@@ -36,6 +36,10 @@ class Fake:
 
     def answer(self, request):
         method, params = request["method"], request.get("params") or {}
+        if f"exit at {method}" in self.faults:
+            sys.exit(1)
+        if f"hang at {method}" in self.faults:
+            time.sleep(600)
         own = getattr(self, method.replace("/", "_"), None)
         result = None if method in self.faults else own(params) if own else LISTS.get(method)
         if result and "initialize" in self.faults:

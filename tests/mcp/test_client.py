@@ -85,6 +85,15 @@ def test_a_failed_resource_list_leaves_the_tools_and_names_the_step(launch, fake
     assert len(run.server.offers["prompts"]) == 1
 
 
+@pytest.mark.parametrize("fault", ["exit", "hang"])
+def test_a_resource_list_that_ends_the_server_is_left_out(launch, fake, monkeypatch, fault):
+    monkeypatch.setattr(connection, "LIST_SECONDS", 0.5)
+    monkeypatch.setattr(connection, "PROBE_SECONDS", 0.1)
+    run = launch(fake.config(f"{fault} at resources/list"))
+    assert run.call("echo") == "{}"
+    assert "resources/list failed" in run.hub.problems()[0]
+
+
 def test_one_malformed_tool_costs_no_other(launch, fake):
     run = launch(fake.config("sloppy"))
     assert set(run.tools) == {*SCHEMAS, "untyped"}

@@ -36,6 +36,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding):
         json.dumps(NOTES),
         json.dumps(NOTES)[1:-1] + ",",
         CLEAN[1:-1],
+        f"```json\n{CLEAN}\n```",
         json.dumps({"editor.tabSize": 2, "mcp": {"servers": NOTES}}),
         json.dumps({"mcpServers": NOTES | {"old": {"command": "x", "disabled": True}}}),
     ],

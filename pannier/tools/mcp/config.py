@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-import jsonc
+import jsonc  # type: ignore[import-untyped]
 
 from pannier.errors import PannierError
 from pannier.text import decode
@@ -59,7 +59,8 @@ def _parse(text: str, what: str) -> Any:
 
     if not text.strip():
         raise PannierError(f"{what} is empty; it needs the JSON that lists the servers.")
-    # Servers' guides often show only the lines to add, without the outer braces.
+    # Text copied from a server's guide may have the code fence around it, or lack the outer braces.
+    text = re.sub(r"(?m)^```\w*", "", text)
     whole = "{" + text + "\n}" if text.lstrip().startswith('"') else text
     try:
         return jsonc.loads(whole, object_pairs_hook=without_repeats)

@@ -48,6 +48,8 @@ class Connection:
         self._scope = anyio.CancelScope()
         self._wake = asyncio.Event()
         self._stale: set[str] = set()
+        self._listing = ""  # the kind being listed at the start
+        self._fatal: set[str] = set()
         self._ending = False
         self.client: Client | None = None
         self.warnings: dict[str, str] = {}
@@ -61,7 +63,7 @@ class Connection:
         self._scope.deadline = anyio.current_time() + START_SECONDS
         try:
             with self._scope:
-                await self._try_each_protocol()
+                await self._outlast_fatal_lists()
         except Exception as error:
             await self.last_words()
             return self.explain(error)
@@ -92,6 +94,19 @@ class Connection:
                 return True
         return False
 
+    async def _outlast_fatal_lists(self) -> None:
+        """If listing resources or prompts kills or hangs the server, starts it again without that step."""
+        while True:
+            self.client, self._listing = None, ""
+            try:
+                return await self._try_each_protocol()
+            except Exception as error:
+                if self._listing in ("", "tools") or self._ending:
+                    raise
+                step = _LISTS[self._listing][1]
+                self.warnings[step] = f"{step} failed: {self.explain(error)}"
+                self._fatal.add(self._listing)
+
     async def _try_each_protocol(self) -> None:
         # The older handshake goes first. Nearly every server takes it and the rest refuse at once, whereas some
         # older servers crash or fall silent when asked for the newer one.
@@ -121,9 +136,10 @@ class Connection:
             validate_tool_results=False,  # the tool has run by then, so the model had better see what it said
         ) as client:
             self.client = client
-            if self._is_offered("tools"):
-                await self._list("tools")
-            await asyncio.gather(*(self._refresh(kind) for kind in _LISTS if kind != "tools"))
+            for kind in _LISTS:
+                self._listing = kind
+                await self._refresh(kind)
+            self._listing = ""
             if self._ending:
                 return
             self._scope.deadline = math.inf
@@ -159,22 +175,27 @@ class Connection:
         return _LISTS[kind][2] in (declared or ["tools"])
 
     async def _refresh(self, kind: str) -> None:
-        """Lists one kind of thing. A failure costs only that kind."""
+        """Lists one kind of thing. A failure costs only that kind, unless the server is gone with it."""
+        if not self._is_offered(kind) or kind in self._fatal:
+            return
         step = _LISTS[kind][1]
         self.warnings.pop(step, None)
         try:
-            if self._is_offered(kind):
-                with anyio.fail_after(LIST_SECONDS):
-                    await self._list(kind)
+            with anyio.fail_after(START_SECONDS if kind == "tools" else LIST_SECONDS):
+                await self._list(kind)
         except (MCPError, ValidationError, TimeoutError) as error:
-            has_none = kind == "resource_templates" and getattr(error, "code", 0) == types.METHOD_NOT_FOUND
-            if not has_none:
-                self.warnings[step] = f"{step} failed: {self.explain(error)}"
+            if kind == "resource_templates" and getattr(error, "code", 0) == types.METHOD_NOT_FOUND:
+                return
+            reason = self.explain(error)
+            if isinstance(error, TimeoutError | ConnectionClosedError) and not await self.is_alive():
+                raise
+            self.warnings[step] = f"{step} failed: {reason}"
 
     async def _list(self, kind: str) -> None:
         method, step, _ = _LISTS[kind]
         found: list[Any] = []
-        cursor, seen = None, set()
+        seen: set[str | None] = set()
+        cursor = None
         while cursor not in seen and len(found) < MAX_LISTED:
             seen.add(cursor)
             page = await getattr(self.client, method)(cursor=cursor)

@@ -12,6 +12,7 @@ from pannier.tools.mcp.config import parse_config, read_config
 from pannier.tools.mcp.masking import Mask
 from pannier.tools.mcp.saved import Saved
 from pannier.tools.mcp.server import Server
+from pannier.tools.mcp.spec import expand_home
 from pannier.tools.rules import Rules
 from pannier.tools.tool import Tool
 
@@ -65,6 +66,10 @@ class Hub:
     def tools(self) -> list[Tool]:
         return [tool for server in self.servers for tool in server.tools]
 
+    def starting(self) -> list[str]:
+        """Returns the names of the servers whose tools are not there yet."""
+        return [server.name for server in self.servers if server.status == "starting" and not server.tools]
+
     def redact(self, text: str) -> str:
         return self._mask(text)
 
@@ -91,7 +96,7 @@ class Hub:
                 found.append(f'The settings of the MCP server "{server.name}" changed; review them on the Tools page.')
         return [self._mask(problem) for problem in found if problem]
 
-    async def add_text(self, text: str) -> list[str]:
+    async def add_text(self, text: str) -> None:
         """Saves pasted servers, in place of any pasted under the same names. None starts until it is agreed to."""
         entries = parse_config(text)
         if not entries:
@@ -101,11 +106,10 @@ class Hub:
                 raise PannierError(listing.fault)
         self._saved.pasted |= entries
         self._save()
-        return list(entries)
 
-    async def add_file(self, typed: str) -> list[str]:
+    async def add_file(self, typed: str) -> None:
         """Follows a config file from now on, and brings back any of its servers that were removed."""
-        path = Path(typed.strip().strip("\"'")).expanduser().absolute()
+        path = Path(expand_home(typed.strip().strip("\"'"))).absolute()
         source = Source(read_config(path), path)
         if not source.entries:
             raise PannierError(f"{path} lists no server that is switched on; add one to it.")
@@ -113,7 +117,6 @@ class Hub:
         self._reread_files()
         self._saved.removed -= set(map(source.key, source.entries))
         self._save()
-        return list(source.entries)
 
     async def forget_file(self, path: Path) -> None:
         for server in self.servers:
@@ -123,6 +126,8 @@ class Hub:
         self._save()
 
     async def give_inputs(self, server: Server, values: dict[str, str]) -> None:
+        if empty := [name for name, value in values.items() if not value]:
+            raise PannierError(f"Fill in {', '.join(empty)}.")
         self._saved.inputs.setdefault(server.listing.key, {}).update(values)
         self._save()
 
@@ -189,7 +194,7 @@ class Hub:
     async def _watch_files(self) -> None:
         while True:
             await asyncio.sleep(_REREAD_SECONDS)
-            if self._all_files() and await asyncio.to_thread(self._reread_files):
+            if await asyncio.to_thread(self._reread_files):
                 self._apply()
 
     def _listings(self) -> list[Listing]:

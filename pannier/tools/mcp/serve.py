@@ -24,12 +24,12 @@ class PluginServer:
     async def serve(self, output: TextIO) -> None:
         """Returns when the client closes standard input."""
         server = Server("pannier", on_list_tools=self._list, on_call_tool=self._call)
-        async with stdio_server(stdout=anyio.wrap_file(output)) as streams:
+        async with stdio_server(stdout=anyio.wrap_file(output)) as (incoming, outgoing):
             # Only now, as the SDK has taken standard input away from a plugin that might read it.
             await self.toolbox.plugins.refresh()
             for failure in self.toolbox.plugins.failures():
                 print(failure, file=sys.stderr)
-            await server.run(*streams, server.create_initialization_options())
+            await server.run(incoming, outgoing, server.create_initialization_options())
 
     async def _tools(self) -> dict[str, Tool]:
         await self.toolbox.plugins.refresh()
@@ -45,7 +45,7 @@ class PluginServer:
             return _result(f"There is no tool {params.name}.", is_error=True)
         if tool.writes and not self.allow_writes:
             return _result(f"{tool.name} makes changes, so it is served only with --allow-writes.", is_error=True)
-        call = await run_by_hand(self.owner, tool, params.arguments or {})
+        call = await run_by_hand(self.owner, tool, params.arguments or {}, origin="served")
         if call.status == "ok":
             return _result(call.result, is_error=False)
         return _result(call.result.removeprefix("Error: "), is_error=True)

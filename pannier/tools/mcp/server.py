@@ -144,7 +144,10 @@ class Server:
         try:
             result = await self._request(name, lambda client: client.call_tool(name, arguments))
         except PannierError as error:
-            raise ToolError(str(error)) from None
+            failure = ToolError(str(error))
+            if details := self.last_stderr().strip():
+                failure.add_note(details)  # apart from the message, which a guest may see
+            raise failure from None
         text = self._mask(result_text(result))
         if result.is_error:
             raise ToolError(text or f'The MCP server "{self.name}" reported an error and gave no reason.')
@@ -187,7 +190,7 @@ class Server:
             what = f"did not answer {step} in {CALL_SECONDS} seconds. {unknown}"
         except ConnectionClosedError:
             await connection.last_words()
-            what = f"stopped during {step}. {unknown}{self.last_stderr()}"
+            what = f"stopped during {step}. {unknown}"
         except Exception as error:
             what = f"failed at {step}: {connection.explain(error)}."
         self._in_doubt = True
@@ -208,6 +211,5 @@ class Server:
             self.start()
         await self.settled.wait()
         if self.status != "connected" or not self._connection or not self._connection.client:
-            reason = self.failure or f'The MCP server "{self.name}" is not running.'
-            raise PannierError(f"{reason} Nothing was sent to it.{self.last_stderr()}")
+            raise PannierError(f'The MCP server "{self.name}" is not running, so nothing was sent to it.')
         return self._connection

@@ -80,13 +80,18 @@ class Variables:
         return match[0]
 
 
+def expand_home(text: str) -> str:
+    """Expands only a leading `~/`, as an argument such as `~name` need not be a path."""
+    return re.sub(r"^~(?=[/\\]|$)", lambda _: str(Path.home()), text)
+
+
 def make_spec(entry: dict[str, Any], variables: Variables) -> Spec:
     written = _validate(entry)
     env = {name: variables.fill(value) for name, value in written.env.items()}
     variables.left_to_server = set(env)  # such as mcp-remote, which fills in its own arguments
 
     def path(text: str) -> str:
-        return re.sub(r"^~(?=[/\\]|$)", lambda _: str(Path.home()), variables.fill(text))
+        return expand_home(variables.fill(text))
 
     folder = variables.workspace or Path.home()
     if written.env_file:

@@ -5,8 +5,9 @@ import os
 import shutil
 import sys
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -25,7 +26,7 @@ _EVENT_BYTES = 32_000_000
 
 
 class Process:
-    """One run of a server's command. The end of its stderr is kept in memory only, as it may hold secrets."""
+    """A server's command. The end of its stderr is kept in memory only, as it may hold secrets."""
 
     def __init__(self, spec: Spec) -> None:
         self._spec = spec
@@ -42,18 +43,20 @@ class Process:
     async def open(self) -> AsyncIterator[Any]:
         parameters = self._parameters()
         reading, writing = os.pipe()
-        threading.Thread(target=self._drain, args=(reading, asyncio.get_running_loop()), daemon=True).start()
+        self.exited = asyncio.Event()
+        on_end = partial(asyncio.get_running_loop().call_soon_threadsafe, self.exited.set)
+        threading.Thread(target=self._drain, args=(reading, on_end), daemon=True).start()
         with os.fdopen(writing, "w") as errlog:
             async with stdio_client(parameters, errlog) as streams:
                 errlog.close()  # the pipe now ends when the server does
                 yield streams
 
-    def _drain(self, pipe: int, loop: asyncio.AbstractEventLoop) -> None:
+    def _drain(self, pipe: int, on_end: Callable[[], object]) -> None:
         while chunk := os.read(pipe, 65536):
             self._tail = (self._tail + chunk)[-_STDERR_BYTES:]
         os.close(pipe)
         with suppress(RuntimeError):  # the loop has closed
-            loop.call_soon_threadsafe(self.exited.set)
+            on_end()
 
     def _parameters(self) -> StdioServerParameters:
         spec = self._spec

@@ -1,18 +1,22 @@
 """The MCP tab of the Tools page."""
 
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
+from functools import partial
 from html import escape
 from typing import Any
 
 import streamlit as st
 
+from pannier.errors import PannierError
 from pannier.text import counted
 from pannier.tools.mcp.hub import Hub
 from pannier.tools.mcp.server import Server
 from pannier.ui import session
 from pannier.ui.chat import markup
-from pannier.ui.layout import empty_state, errors_shown, show_error
+from pannier.ui.layout import empty_state, show_error
 from pannier.ui.text import plain
+
+Action = Callable[..., Coroutine[Any, Any, None]]
 
 _EXAMPLE = '{\n  "mcpServers": {\n    "time": {"command": "uvx", "args": ["mcp-server-time"]}\n  }\n}'
 _LOOKS = {
@@ -29,14 +33,16 @@ def show_servers() -> None:
         empty_state("lock", "The host manages MCP servers", "Their tools are listed with the other tools.")
         return
     hub = session.engine().toolbox.mcp
-    _follow(hub, _state(hub))
+    servers = hub.servers
+    if servers or hub.file_problems():
+        is_starting = any(server.status == "starting" for server in servers)
+        st.fragment(_follow, run_every=0.5 if is_starting else 3)(hub, _state(hub))
     if hub.damage:
         show_error(hub.damage)
     for path, problem in hub.file_problems().items():
         show_error(problem)
-        if path != session.engine().options.mcp and st.button("Forget this file", key=f"mcp-forget-{path}"):
-            _do(hub.forget_file(path))
-    servers = hub.servers
+        if path != session.engine().options.mcp:
+            _button("Forget this file", "close", f"mcp-{path}", hub.forget_file, path)
     if not servers:
         empty_state("hub", "No MCP servers yet", "Add the config that you use in Claude Desktop, Cursor or VS Code.")
     for server in servers:
@@ -51,17 +57,22 @@ def _state(hub: Hub) -> object:
     return servers, hub.file_problems()
 
 
-@st.fragment(run_every=1)
 def _follow(hub: Hub, drawn: object) -> None:
     """Draws the page again only when a status has changed, so that looking at it costs almost nothing."""
     if _state(hub) != drawn:
         st.rerun(scope="app")
 
 
-def _do(work: Coroutine[Any, Any, object]) -> None:
-    with errors_shown():
-        session.engine().run(work)
-        st.rerun()
+def _button(label: str, icon: str, key: str, action: Action, target: object, **look: Any) -> None:
+    # A callback, as a click that is read later in the run can be lost to a tick of `_follow`.
+    st.button(label, key=f"{key}-{label}", icon=f":material/{icon}:", on_click=partial(_do, action, target), **look)
+
+
+def _do(action: Action, *arguments: object) -> None:
+    try:
+        session.engine().run(action(*arguments))
+    except PannierError as error:
+        st.toast(plain(str(error)), icon=":material/error:")
 
 
 def _counts(server: Server) -> str:
@@ -76,7 +87,7 @@ def _show_server(hub: Hub, server: Server) -> None:
     # With the fingerprint in each key, a click meant for earlier settings reaches no button.
     key = f"mcp-{listing.key}-{listing.spec.fingerprint[:16]}"
     st.html(_summary(hub, server))
-    if listing.lacks_inputs:
+    if listing.lacks_inputs or (listing.inputs and server.status == "failed"):
         _show_inputs(hub, server, key)
     elif listing.can_start and server.status == "off":
         _show_review(hub, server, key)
@@ -84,14 +95,11 @@ def _show_server(hub: Hub, server: Server) -> None:
         if server.status != "off":
             _show_controls(hub, server, key)
         elif listing.can_start:
-            verb = "Connect" if listing.spec.url else "Start"
-            if st.button(verb, key=f"{key}-start", type="primary", icon=":material/play_arrow:"):
-                _do(hub.agree(server))
+            _button("Connect" if listing.spec.url else "Start", "play_arrow", key, hub.agree, server, type="primary")
         if not listing.source.is_option:
             with st.popover("Remove", icon=":material/delete:", type="tertiary", key=f"{key}-removing"):
                 st.caption("Its file stays as it is." if listing.source.path else "This deletes its config and keys.")
-                if st.button("Remove this server", key=f"{key}-remove"):
-                    _do(hub.remove(server))
+                _button("Remove this server", "delete", key, hub.remove, server)
 
 
 def _summary(hub: Hub, server: Server) -> str:
@@ -143,46 +151,55 @@ def _show_review(hub: Hub, server: Server, key: str) -> None:
 
 
 def _show_inputs(hub: Hub, server: Server, key: str) -> None:
+    def save() -> None:
+        _do(hub.give_inputs, server, {name: st.session_state[f"{key}-input-{name}"] for name in server.listing.inputs})
+
     with st.form(f"{key}-inputs", border=False):
         st.caption("Its config leaves these for you to type. They stay on this machine, out of backups.")
-        values = {
-            name: st.text_input(plain(name), type="password", autocomplete="off", key=f"{key}-input-{name}")
-            for name in server.listing.inputs
-        }
-        if st.form_submit_button("Save", type="primary"):
-            _do(hub.give_inputs(server, values))
+        for name in server.listing.inputs:
+            st.text_input(plain(name), type="password", autocomplete="off", key=f"{key}-input-{name}")
+        st.form_submit_button("Save", type="primary", on_click=save)
 
 
 def _show_controls(hub: Hub, server: Server, key: str) -> None:
     trusted = hub.is_trusted(server.name)
-    tip = "Its tools run without asking, whatever they change. Trust ends if its settings change."
-    if st.toggle("Trust this server", trusted, key=f"{key}-trust-{trusted}", help=tip, width="stretch") != trusted:
-        _do(hub.set_trusted(server, not trusted))
-    if st.button("Reconnect", key=f"{key}-again", icon=":material/refresh:", disabled=server.status == "starting"):
-        _do(hub.reconnect(server))
-    if st.button("Stop", key=f"{key}-stop", icon=":material/stop:", type="tertiary"):
-        _do(hub.stop(server))
+    st.toggle(
+        "Trust this server",
+        trusted,
+        key=f"{key}-trust-{trusted}",
+        help="Its tools run without asking, whatever they change. Trust ends if its settings change.",
+        width="stretch",
+        on_change=partial(_do, hub.set_trusted, server, not trusted),
+    )
+    _button("Reconnect", "refresh", key, hub.reconnect, server, disabled=server.status == "starting")
+    _button("Stop", "stop", key, hub.stop, server, type="tertiary")
 
 
 def _show_add_form(hub: Hub) -> None:
-    # A new key empties the form once it has worked, while a refused text stays to be corrected.
-    added = st.session_state.setdefault("mcp_added", 0)
-    with st.form(f"mcp-add-{added}", border=False):
-        text = st.text_area("Paste a config", placeholder=_EXAMPLE, height=150, key=f"mcp-text-{added}")
-        path = st.text_input(
+    with st.form("mcp-add", border=False):
+        st.text_area("Paste a config", placeholder=_EXAMPLE, height=150, key="mcp_text")
+        st.text_input(
             "Or give the path of a config file",
             placeholder="~/.cursor/mcp.json",
             help="Pannier follows the file as it changes, and never edits it.",
-            key=f"mcp-path-{added}",
+            key="mcp_path",
         )
         with st.container(horizontal=True, vertical_alignment="center"):
-            sent = st.form_submit_button("Add", type="primary")
+            st.form_submit_button("Add", type="primary", on_click=partial(_add, hub))
             st.caption("Nothing starts until you have seen its command.")
-    if sent:
-        with errors_shown():
-            if text.strip() or not path.strip():
-                session.engine().run(hub.add_text(text))
-            if path.strip():
-                session.engine().run(hub.add_file(path))
-            st.session_state.mcp_added += 1
-            st.rerun()
+    if refusal := st.session_state.pop("mcp_refusal", ""):
+        show_error(refusal)
+
+
+def _add(hub: Hub) -> None:
+    """Empties each field that was taken. A refused one stays, to be corrected."""
+    state = st.session_state
+    try:
+        if state.mcp_text.strip() or not state.mcp_path.strip():
+            session.engine().run(hub.add_text(state.mcp_text))
+            state.mcp_text = ""
+        if state.mcp_path.strip():
+            session.engine().run(hub.add_file(state.mcp_path))
+            state.mcp_path = ""
+    except PannierError as error:
+        state.mcp_refusal = str(error)
