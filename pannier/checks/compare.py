@@ -8,7 +8,7 @@ from pannier.checks.batch import Batch
 from pannier.checks.variants import MAX_VARIANTS
 from pannier.engine import Engine
 from pannier.errors import PannierError
-from pannier.messages import Chat, Message
+from pannier.messages import Chat, Message, new_id
 from pannier.prompts.templates import expand
 from pannier.settings import Settings
 from pannier.tools.tool import Tool
@@ -22,7 +22,7 @@ def last_turn(user: User, chat: Chat | None) -> tuple[Message, Message] | None:
 
 def _asking(tool: Tool) -> Tool:
     """Each variant would repeat a write, so leave that was given before does not count for it."""
-    return replace(tool, always_ask=True) if tool.writes else tool
+    return replace(tool, asks=True, key=new_id()) if tool.writes else tool
 
 
 class Comparison(Batch):
