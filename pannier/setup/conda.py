@@ -40,7 +40,8 @@ async def install_ollama(prefix: Path, work: Work) -> None:
         step = work.step("Downloading Ollama", sum(record.size or 0 for record in records))
         # A folder left by an earlier attempt may list files that it no longer has.
         shutil.rmtree(prefix, ignore_errors=True)
-        await rattler.install(records, prefix, cache_dir=cache, show_progress=False, reporter=_Reporter(step))
+        reporter = _Reporter(step)  # type: ignore[abstract]  # the callbacks that it inherits do nothing, by design
+        await rattler.install(records, prefix, cache_dir=cache, show_progress=False, reporter=reporter)
     except Exception as error:  # rattler's errors have no base class of their own
         raise PannierError(
             f"Ollama could not be installed from conda-forge ({shorten(str(error), 200)}); "
