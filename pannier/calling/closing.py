@@ -1,0 +1,42 @@
+"""The request that ends a turn once no more calls are wanted."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from pannier.calling.leaks import Screen, is_call
+from pannier.calling.listing import prose_grammar
+from pannier.calling.mode import with_hint
+from pannier.servers.base import WireMessage
+
+if TYPE_CHECKING:
+    from pannier.chat.turn import Turn
+
+
+async def close(turn: Turn, tail: list[WireMessage], hint: str) -> None:
+    """Gets an answer, under a grammar if the model will not stop calling."""
+    if schema := turn.dialogue.settings.output_schema:
+        await turn.request(tail, "answer", turn.write, format=schema)
+        return
+    turn.reply.mode_data["hint"] = hint
+    tail, screen, before = with_hint(tail, hint), Screen(turn.write), turn.reply.text
+    whole = await turn.request(tail, "answer", screen.feed)
+    if not is_call(screen.held, turn.dialogue.tools, whole.cut):
+        screen.release()
+    if turn.reply.text.strip() == before.strip():
+        turn.notice("The model gave no answer in words, so it was asked again in a form that allows nothing else.")
+        await _insist(turn, tail)
+
+
+async def _insist(turn: Turn, tail: list[WireMessage]) -> None:
+    from json_repair import loads
+
+    # Listening, though to nothing, lets the turn know if the answer was cut.
+    whole = await turn.request(tail, "answer", lambda _: None, format=prose_grammar(), think=False)
+    value = loads(whole.text)
+    text = value.get("answer") if isinstance(value, dict) else whole.text
+    if isinstance(text, str) and text.strip() and not is_call(text, turn.dialogue.tools):
+        turn.write(text)
+    elif turn.reply.calls:
+        turn.notice("The model never answered, so the reply is what the tools returned.")
+        turn.write("\n\n".join(f"{call.name}: {call.result}" for call in turn.reply.calls))

@@ -1,0 +1,43 @@
+"""A chat with no tools. Earlier calls stay in its history as text, which every template can show."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from pannier.attachments.notes import question_message
+from pannier.calling.listing import written
+from pannier.calling.mode import Head, instructions, with_hint
+from pannier.messages import Message
+from pannier.servers.base import WireMessage
+
+if TYPE_CHECKING:
+    from pannier.chat.dialogue import Dialogue
+    from pannier.chat.turn import Turn
+
+
+class Plain:
+    name = "plain"
+
+    def __init__(self, dialogue: Dialogue) -> None:
+        self._dialogue = dialogue
+
+    def head(self) -> Head:
+        return Head(instructions(self._dialogue))
+
+    def opening(self, text: str) -> list[WireMessage]:
+        return [{"role": "user", "content": text}]
+
+    def replay(self, question: Message, reply: Message) -> list[WireMessage]:
+        asked = with_hint(self.so_far(question, reply), reply.mode_data.get("hint", ""))
+        return [*asked, {"role": "assistant", "content": reply.text}]
+
+    def so_far(self, question: Message, reply: Message) -> list[WireMessage]:
+        messages = [question_message(self._dialogue, question, reply)]
+        for round_ in reply.rounds:
+            results = "\n".join(f"Result: {call.result}" for call in round_.calls)
+            messages += [{"role": "assistant", "content": written(round_.calls)}, {"role": "user", "content": results}]
+        return messages
+
+    async def answer(self, turn: Turn) -> None:
+        tail = self.so_far(turn.question, turn.reply)
+        await turn.request(tail, "answer", turn.write, format=self._dialogue.settings.output_schema)
