@@ -8,7 +8,7 @@ from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.chat.composer import show_composer
 from pannier.ui.chat.drafts import expect_message
-from pannier.ui.chat.transcript import show_transcript
+from pannier.ui.chat.transcript import show_next_turn, show_transcript
 from pannier.ui.chat.welcome import show_welcome
 from pannier.ui.layout import show_error
 
@@ -25,18 +25,25 @@ def open_dialogue() -> Dialogue | None:
     return None
 
 
-chat = session.chat()
+def show_tool_problems() -> None:
+    for problem in session.engine().toolbox.problems() if session.user().is_owner else []:
+        st.html(markup.line("warning", problem, "pn-box", markup.text_button("tools", "", "Open Tools")))
+
+
+tab, chat = session.tab(), session.chat()
+tab.drawn_head_id, tab.just_sent = 0, None
 jobs = session.conversation().jobs if chat else []
 with st.container(key="transcript", gap="xsmall"):
     live = show_transcript(chat, jobs) if chat else []
+    show_next_turn()
     dialogue = open_dialogue()
-    if dialogue and not chat:
+    if dialogue and not (chat and chat.head_id):
         show_welcome(dialogue)
-    if session.user().is_owner:
-        for problem in session.engine().toolbox.problems():
-            st.html(markup.line("warning", problem, "pn-box", markup.text_button("tools", "", "Open Tools")))
-show_composer(dialogue, jobs)
+    show_tool_problems()
+show_composer(dialogue)
 expect_message(None if jobs else dialogue)
 if live:
     live[0].follow()
     st.rerun()
+if chat and chat.head_id and dialogue and not tab.focus_id:
+    tab.drawn_head_id = chat.head_id

@@ -89,6 +89,7 @@ class Turn:
     async def run(self) -> None:
         try:
             await self._get_consent()
+            self._note_missing_tools()
             await add_attachment_notes(self)
             await upkeep.prepare(self)
             await self.dialogue.mode.answer(self)
@@ -104,6 +105,11 @@ class Turn:
         host = self.dialogue.model.remote_host
         if host and not await self.is_allowed(f"host:{host}", Asked(host=host)):
             raise PannierError(f"Nothing was sent to {host}; choose a model on this machine, or retry and allow it.")
+
+    def _note_missing_tools(self) -> None:
+        if self.dialogue.user.is_owner and self.dialogue.settings.tool_choice != "none":
+            for name in self.dialogue.engine.toolbox.mcp.starting():
+                self.notice(f"The MCP server {name} was still starting, so its tools were not offered.")
 
     async def is_allowed(self, grant: str, asked: Asked) -> bool:
         """Asks the user, unless they have already allowed this for the whole chat."""

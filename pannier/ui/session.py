@@ -7,6 +7,7 @@ import streamlit as st
 from pannier.chat.conversation import Conversation
 from pannier.chat.defaults import remember_settings, starting_settings
 from pannier.chat.dialogue import Dialogue
+from pannier.chat.job import Job
 from pannier.engine import Engine
 from pannier.messages import Chat, Message
 from pannier.settings import Settings
@@ -23,6 +24,8 @@ class Tab:
     history: list[Message] = field(default_factory=list)  # the part of the open branch that is drawn
     earlier: int = 0  # how many more messages than usual the user asked to see
     focus_id: int | None = None  # a message to draw last, in place of the latest
+    drawn_head_id: int | None = 0  # the chat's last message, once a whole page that ends with it has been drawn
+    just_sent: Job | None = None
     staged: dict[str, bytes] = field(default_factory=dict)  # files for the next message
     prefill: str | None = None
     problem: str = ""  # why the last click did nothing

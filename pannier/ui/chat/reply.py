@@ -1,11 +1,11 @@
 """Draws a reply, finished or as it streams."""
 
+import math
 import time
 from html import escape
 
 import streamlit as st
 
-from pannier.chat.events import Asked
 from pannier.chat.job import Job
 from pannier.messages import Message
 from pannier.ui.chat import markup
@@ -31,7 +31,11 @@ def show_reply(reply: Message, footer: str | None = None) -> None:
     else:
         st.markdown(safe_markdown(reply.text), anchors=False)
     _html_or_nothing(markup.steps(reply))
-    _html_or_nothing(footer or f'{markup.ending(reply)}<div class="pn-footer">{markup.figures(reply)}</div>')
+    _html_or_nothing(footer or _plain_footer(reply))
+
+
+def _plain_footer(reply: Message) -> str:
+    return f'{markup.ending(reply)}<div class="pn-footer">{markup.figures(reply)}</div>'
 
 
 def _html_or_nothing(html: str) -> None:
@@ -45,23 +49,21 @@ def follow(job: Job) -> None:
 
 
 class LiveReply:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, *, with_card: bool = False) -> None:
         self.job = job
         self._tail, self._steps, self._status = st.empty(), st.empty(), st.empty()
-        self._more = st.container()
+        self._more = st.container(gap=None)
         self._settled = 0
-        self._drawn: dict[str, str] = {}
-        self._card: Asked | None = None
+        self._drawn = {"steps": ""}
+        self._card = job.asked if with_card else None
         self._draw()
+        if self._card:
+            show_approval(job)
 
-    def show_card(self) -> None:
-        self._card = self.job.asked
-        show_approval(self.job)
-
-    def follow(self) -> None:
+    def follow(self, seconds: float = math.inf) -> None:
         """Returns when the reply ends, or when it needs another card than the one shown: another tab may answer."""
-        seen, next_frame = 0, 0.0
-        while not self.job.done and self.job.asked is self._card:
+        seen, next_frame, deadline = 0, 0.0, time.monotonic() + seconds
+        while not self.job.done and self.job.asked is self._card and time.monotonic() < deadline:
             "tab" in st.session_state  # noqa: B015  (the heartbeat)
             if time.monotonic() < next_frame:
                 self.job.wait(min(HEARTBEAT_SECONDS, next_frame - time.monotonic()))
@@ -80,7 +82,7 @@ class LiveReply:
             self._steps.html(steps) if steps else self._steps.empty()
         status = self._status_html(reply)
         if self._changed("status", status):
-            self._status.html(status) if status else self._status.empty()
+            self._status.html(status)
 
     def _draw_text(self, text: str) -> None:
         tail = text[self._settled :]
@@ -93,14 +95,13 @@ class LiveReply:
     def _status_html(self, reply: Message) -> str:
         job = self.job
         if job.done:
-            return f'{markup.ending(reply)}<div class="pn-footer">{markup.figures(reply)}</div>'
-        if job.asked or (reply.text and not job.activity):
-            return ""
-        if job.activity:
-            return markup.line("hourglass_top", job.activity)
-        doing = f"Thinking: …{' '.join(reply.thinking[-90:].split())}" if reply.thinking else "Reading"
-        # As an attribute, the wait cannot be mistaken for the reply, by a screen reader or by a script.
-        return f'<div class="pn-wait" data-doing="{escape(doing)}"></div>'
+            return _plain_footer(reply)
+        status = markup.line("hourglass_top", job.activity) if job.activity else ""
+        if not (status or job.asked or reply.text):
+            doing = f"Thinking: …{' '.join(reply.thinking[-90:].split())}" if reply.thinking else "Working"
+            # As an attribute, the wait cannot be mistaken for the reply, by a screen reader or by a script.
+            status = f'<div class="pn-wait" data-doing="{escape(doing)}"></div>'
+        return f'<div class="pn-live">{status}</div>'
 
     def _changed(self, part: str, value: str) -> bool:
         before, self._drawn[part] = self._drawn.get(part), value

@@ -1,6 +1,9 @@
 """The open branch of a chat. Only its latest messages are drawn, so a long chat is as quick as a short one."""
 
+import time
 from html import escape
+from itertools import pairwise
+from typing import NamedTuple
 
 import streamlit as st
 
@@ -11,11 +14,23 @@ from pannier.messages import Chat, Message
 from pannier.text import counted
 from pannier.ui import session
 from pannier.ui.chat import markup
-from pannier.ui.chat.reply import LiveReply, show_reply
+from pannier.ui.chat.reply import FRAME_SECONDS, LiveReply, show_reply
 
 DRAWN = 10
 # The first drawn message moves on in rare, large steps, because each move redraws them all.
-MOST_DRAWN = 20
+MOST_DRAWN = 16
+
+NEXT_TURN = "next_turn"
+# A reply that starts within this time is drawn together with its question, which saves the browser a pass.
+QUICK_REPLY_SECONDS = 0.03
+# The rest of the page catches up after this long. Until then it takes no time from the model, but the sidebar waits.
+ALONE_SECONDS = 2
+
+
+class Marks(NamedTuple):
+    pinned: set[int]
+    folded: dict[int, int]  # how many messages are folded, by the id of the last
+    head_id: int | None
 
 
 def load_history(chat: Chat, *, streaming: bool) -> list[Message]:
@@ -42,28 +57,46 @@ def show_transcript(chat: Chat, jobs: list[Job]) -> list[LiveReply]:
     """Returns the replies that are still being written."""
     store, running = session.user().store, {job.reply.id: job for job in jobs}
     history = load_history(chat, streaming=bool(jobs))
-    pinned, folded = pinned_ids(store, chat.id), folds(store, [message.id for message in history])
+    marks = Marks(pinned_ids(store, chat.id), folds(store, [message.id for message in history]), chat.head_id)
     earlier = markup.text_button("earlier", "", "Show earlier messages") if history and history[0].parent_id else ""
     st.html(f'<div class="pn-earlier">{earlier}</div>')
     live = []
-    for message in history:
-        with st.chat_message(message.role):
-            if message.id in running:
-                live.append(LiveReply(running[message.id]))
-                live[-1].show_card()
-                continue
-            marks = _fold(folded.get(message.id))
-            buttons = _shared_buttons(message, store.messages.versions(message), message.id in pinned)
-            if message.role == "user":
-                st.html(_question(message, buttons) + marks)
-            else:
-                show_reply(message, _footer(message, buttons, is_last=message.id == chat.head_id) + marks)
+    for question, reply in pairwise(history):
+        if question.role == "user":
+            with st.container():
+                live.append(_show_turn(question, reply, running.get(reply.id), marks))
     if history and history[-1].id != chat.head_id:
         st.html(f'<div class="pn-earlier">{markup.text_button("latest", "", "Go to the latest message")}</div>')
-    return live
+    return list(filter(None, live))
 
 
-def _shared_buttons(message: Message, versions: list[int], pinned: bool) -> str:
+@st.fragment(key=NEXT_TURN)
+def show_next_turn() -> None:
+    """Holds the place of the next turn, so that a message and its first words appear without a redraw of the page."""
+    tab = session.tab()
+    job, tab.just_sent = tab.just_sent, None
+    question = session.user().store.messages.get(job.reply.parent_id) if job else None
+    if job and question:
+        job.since(0, timeout=QUICK_REPLY_SECONDS)
+        if live := _show_turn(question, job.reply, job, Marks(set(), {}, None)):
+            live.follow(seconds=ALONE_SECONDS)
+        time.sleep(FRAME_SECONDS)  # lets the browser paint this before it gets the whole page
+        st.rerun()
+
+
+def _show_turn(question: Message, reply: Message, job: Job | None, marks: Marks) -> LiveReply | None:
+    with st.chat_message("user"):
+        st.html(_question(question, _shared_buttons(question, marks)))
+    with st.chat_message("assistant"):
+        if job:
+            return LiveReply(job, with_card=True)
+        footer = _footer(reply, _shared_buttons(reply, marks), is_last=reply.id == marks.head_id)
+        show_reply(reply, footer + _fold(marks.folded.get(reply.id)))
+    return None
+
+
+def _shared_buttons(message: Message, marks: Marks) -> str:
+    versions, pinned = session.user().store.messages.versions(message), message.id in marks.pinned
     pin = markup.icon_button("pin", message.id, "keep", "Unpin" if pinned else "Pin", on=pinned)
     return markup.switcher(message, versions) + markup.copy_button(message.text) + pin
 
