@@ -32,6 +32,7 @@ class OpenAICompatible:
         self._ollama = Ollama(self._root, prefix, key, name)
         self._is_ollama: bool | None = None
         self._loaded_windows: dict[str, int] = {}
+        self._refuses_logprobs: set[str] = set()
 
     async def models(self) -> list[ModelInfo]:
         """A window of 0 means that the server does not tell it."""
@@ -84,14 +85,16 @@ class OpenAICompatible:
         ]
 
     def body(self, request: Request) -> Json:
+        if request.model.name in self._refuses_logprobs:
+            request = replace(request, logprobs=0)
         return chat_body(request, _software(request.model), httpx.URL(self.url).host)
 
     async def stream(self, request: Request) -> AsyncGenerator[Chunk]:
         answer = Answer(time.monotonic())
-        async with aclosing(self.http.lines("chat/completions", self.body(request))) as lines:
+        async with aclosing(self._lines(request)) as lines:
             async for line in lines:
                 field, _, data = line.strip().partition(b":")
-                if field == b"error":
+                if field == b"error":  # how older versions of llama.cpp report one
                     self.http.parse(b'{"error":' + data + b"}")
                 if field == b"data" and data.strip() != b"[DONE]":
                     yield answer.read(self.http.parse(data))
@@ -105,6 +108,20 @@ class OpenAICompatible:
             windows = {entry["name"]: entry.get("context_length", 0) for entry in loaded}
             self._loaded_windows[request.model.name] = windows.get(request.model.name, 0)
         yield last
+
+    async def _lines(self, request: Request) -> AsyncGenerator[bytes]:
+        """Guided mode asks for probabilities but can do without, and some services refuse a request for them."""
+        while True:
+            body = self.body(request)
+            try:
+                async with aclosing(self.http.lines("chat/completions", body)) as lines:
+                    async for line in lines:
+                        yield line
+                return
+            except ServerError as error:
+                if not ("logprobs" in body and "logprobs" in str(error)):
+                    raise
+                self._refuses_logprobs.add(request.model.name)
 
     async def render(self, request: Request) -> str:
         if request.model.remote_host or _software(request.model) != "llamacpp":

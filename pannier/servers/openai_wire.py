@@ -28,6 +28,8 @@ def chat_body(request: Request, software: str, host: str) -> Json:
         body["tools"] = request.tools
     if request.format:
         body["response_format"] = {"type": "json_schema", "json_schema": {"name": "answer", "schema": request.format}}
+    if request.tools and request.format:
+        body["tool_choice"] = "none"  # the tools stay in the cached prompt, and only the schema governs the reply
     if request.logprobs:
         body |= {"logprobs": True, "top_logprobs": request.logprobs}
     return body | _own_fields(request, software)
@@ -110,7 +112,7 @@ class Answer:
             if isinstance(arguments, dict):
                 chunk.calls.append({"name": call["name"], "arguments": arguments})
             elif not cut:
-                # As text it is mended, and marked as recovered, like any call that a model wrote out.
+                # As text it is treated like any broken call that a model wrote out: asked for again, under a grammar.
                 chunk.text += f'{{"name": {json.dumps(call["name"])}, "arguments": {call["arguments"]}}}\n'
         now = time.monotonic()
         first = self._first_token or now

@@ -89,3 +89,34 @@ def test_an_error_in_the_stream_is_named(openai, complete, message, raised):
     openai.streams.append([{"error": {"message": message}}])
     with pytest.raises(raised):
         complete()
+
+
+def test_a_service_that_refuses_logprobs_is_asked_without(openai, complete):
+    chat, refused = openai.routes["/v1/chat/completions"], []
+
+    def strict(handler, body):
+        if "logprobs" not in body:
+            return chat(handler, body)
+        refused.append(body)
+        return handler.send_json({"error": {"message": "`logprobs` is not supported"}}, 400)
+
+    openai.routes["/v1/chat/completions"] = strict
+    openai.reply("One")
+    openai.reply("Two")
+    assert [complete(logprobs=1).text, complete(logprobs=1).text] == ["One", "Two"]
+    assert len(refused) == 1
+
+
+@pytest.mark.parametrize("arguments", ['{"a": 2}', "{a: 2}"])
+def test_a_tool_runs_and_its_result_goes_back(openai, ask, plugins, arguments):
+    (plugins / "double.py").write_text(
+        'from pannier import tool\n@tool\ndef double(a: int) -> int:\n    """Doubles a number."""\n    return a * 2\n'
+    )
+    openai.reply(fragment(arguments, name="double"), finish="tool_calls")
+    if arguments == "{a: 2}":  # a broken call is asked for again, under a grammar
+        openai.reply('[{"name": "double", "arguments": {"a": 2}}]')
+    openai.reply("It is 4.")
+    reply = ask("Double 2.", model="box::big")
+    assert ([call.result for call in reply.calls], reply.text) == (["4"], "It is 4.")
+    call, result = openai.requests[-1]["messages"][-2:]
+    assert (result["tool_call_id"], result["content"]) == (call["tool_calls"][0]["id"], "4")
