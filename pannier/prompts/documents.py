@@ -16,6 +16,8 @@ MAX_DEPTH = 60
 _JSON_KEYS = ("output_schema", "arguments")
 _JSON_WORD = re.compile(r"true|false|null|-?(0|[1-9]\d{0,99})(\.\d+)?(e[-+]?\d+)?", re.I | re.A)
 
+_PASTED = re.compile(r"^(?P<code_fence>```)|^ *(?P<tab>\t)|(?:^ *|:)(?P<nonbreaking_space>\xa0)", re.M)
+
 
 class Strict(BaseModel):
     """A misspelt field is refused, since ignoring it would change the result unseen."""
@@ -31,9 +33,7 @@ def parse_document(model: type[D], kind: str, text: str, label: str) -> D:
         root = yaml.compose(text, yaml.BaseLoader)
         fields = _value(root, False, 0, set()) if root else None
     except yaml.YAMLError as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "a control character")
-        where = f", line {mark.line + 1}" if mark else ""
-        raise PannierError(f"{label}{where}: {problem}; correct it and try again.") from error
+        raise PannierError(f"{label}{_described(error, text)}; correct it and try again.") from error
     except RecursionError as error:
         raise PannierError(f"{label} is nested over {MAX_DEPTH} levels deep; simplify it.") from error
     header, wanted = f"pannier_{kind}", str(FORMAT_VERSION)
@@ -43,6 +43,18 @@ def parse_document(model: type[D], kind: str, text: str, label: str) -> D:
     if version != wanted:
         raise PannierError(f"{label} has format {version}, and this Pannier reads format {wanted}; upgrade Pannier.")
     return validated(model, fields, label)
+
+
+def _described(error: yaml.YAMLError, text: str) -> str:
+    if not (isinstance(error, yaml.MarkedYAMLError) and error.problem_mark):
+        return " holds a control character"
+    at = error.problem_mark
+    # The parser's own words do not help with a character that cannot be seen.
+    if pasted := _PASTED.search(text, 0, at.index + 3):
+        line = text.count("\n", 0, pasted.start()) + 1
+        if at.line - line < 1:
+            return f", line {line}: YAML does not allow this {str(pasted.lastgroup).replace('_', ' ')}"
+    return f", line {at.line + 1}: {error.problem}"
 
 
 def validated(model: type[D], fields: Any, label: str) -> D:

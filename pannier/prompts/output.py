@@ -24,8 +24,10 @@ def parse_schema(text: str, label: str) -> dict[str, Any]:
         schema = _strict_json(text)
     except json.JSONDecodeError as error:
         raise PannierError(f"{label}, line {error.lineno}: this is not JSON ({error.msg}); correct it.") from error
-    except (ValueError, RecursionError) as error:
-        raise PannierError(f"{label} is nested too deeply or holds a number that JSON lacks; correct it.") from error
+    except ValueError as error:
+        raise PannierError(f"{label} holds NaN, Infinity or an endless number; write a plain number.") from error
+    except RecursionError as error:
+        raise PannierError(f"{label} is nested over {MAX_SCHEMA_DEPTH} levels deep; simplify it.") from error
     return check_schema(schema, label)
 
 

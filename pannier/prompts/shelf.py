@@ -23,7 +23,7 @@ MAX_NAME_LENGTH = 48
 
 def slug(name: str) -> str:
     """Returns a name that is safe as a file name, in Markdown and after a slash."""
-    return "-".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", name).lower()))[:MAX_NAME_LENGTH].rstrip("-")
+    return "-".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).lower()))[:MAX_NAME_LENGTH].rstrip("-")
 
 
 def text_of(data: bytes, label: str) -> str:

@@ -136,6 +136,7 @@ def test_templates_inspect_and_the_models_format(page, ollama):
 def test_compare_then_keep_and_run_a_check(page, ollama, ledger):
     main, dialog = page.get_by_test_id("stMain"), page.get_by_role("dialog")
     visit(page, "Compare")
+    expect(main).to_contain_text("Add a variant")
     fill(main, "System prompt", "Be bold.")
     fill(main, "Message", "Cancel order A1")
     cancel, held = Say(calls=[("cancel_order", {"code": "A1"})]), Say("I would rather not.", hold_after=2)

@@ -72,6 +72,8 @@ def test_a_file_saved_on_windows_reads_the_same(user, encoding):
         ("trusted_tools: [change_plan]", "trusted_tools: no such field"),
         ("temperature: 0,7", "temperature"),
         ("system: a\nsystem: b", "line 3: system is given twice"),
+        ("tools:\n\t- a", "line 3: YAML does not allow this tab"),
+        ("system:\xa0a\nthink: no", "line 2: YAML does not allow this nonbreaking space"),
         ("system: [a", "line 2"),
         ("tools: &a [x]\nsystem: *a", "alias"),
         ("template: {{ message }}", "needs quotes"),

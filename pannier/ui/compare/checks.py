@@ -8,7 +8,7 @@ import streamlit as st
 from pannier.checks.cases import SUITES, Case, Suite
 from pannier.checks.replay import CheckRun, Outcome
 from pannier.prompts.presets import apply_preset, preset_names
-from pannier.prompts.shelf import read_text
+from pannier.prompts.shelf import read_text, slug
 from pannier.text import counted, duration
 from pannier.ui import session
 from pannier.ui.chat import markup
@@ -26,7 +26,7 @@ def show_checks() -> None:
     with st.expander("Cases", icon=":material/checklist:"), st.container(key="code_checks"), errors_shown():
         _show_editor(name)
     suite, base = SUITES.load(user, name), session.settings()
-    if suite.preset in preset_names(user):
+    if slug(suite.preset) in preset_names(user):
         base = apply_preset(user, suite.preset, base)
     else:
         st.html(markup.line("info", f"There is no preset {suite.preset} here, so variants start from the sidebar."))

@@ -70,8 +70,7 @@ def _show_run(run: Comparison, running: bool) -> None:
             elif job.done:
                 _show_result(run, index, job.reply)
             else:
-                live = LiveReply(job)
-                live.show_card()
+                live = LiveReply(job, with_card=True)
     if live:
         live.follow()
     elif running:

@@ -6,6 +6,7 @@ import streamlit as st
 
 from pannier.checks.variants import MAX_VARIANTS, letter
 from pannier.errors import PannierError
+from pannier.messages import new_id
 from pannier.prompts.presets import apply_preset, preset_names
 from pannier.settings import Settings
 from pannier.ui import session
@@ -49,17 +50,20 @@ class VariantCards:
             st.markdown(f"**Variant {letter(index)}**", width="content")
             if len(self.variants) > self._fewest:
                 st.button("Remove", f"{self._key}_{index}_x", type="tertiary", on_click=self._remove, args=(index,))
-        st.selectbox("Model", list(models), format_func=models.__getitem__, **self._bound(index, "model"))
+        st.selectbox("Model", format_func=models.__getitem__, **self._bound(index, "model", list(models)))
         presets = list(dict.fromkeys([*preset_names(session.user()), one.preset]))
-        st.selectbox("Preset", presets, **self._bound(index, "preset"))
+        st.selectbox("Preset", **self._bound(index, "preset", presets))
         st.text_area("System prompt", height=96, **self._bound(index, "system"))
         st.slider("Temperature", 0.0, 2.0, step=0.05, **self._bound(index, "temperature"))
 
-    def _bound(self, index: int, field: str) -> dict[str, Any]:
-        widget, value = f"{self._key}_{index}_{field}", getattr(self.variants[index], field)
-        if st.session_state.get(widget) != value:
-            st.session_state[widget] = value
-        return {"key": widget, "on_change": self._change, "args": (self._changes[index], field, widget)}
+    def _bound(self, index: int, field: str, options: list[str] | None = None) -> dict[str, Any]:
+        """A value that was set elsewhere gets a new widget, since the browser may hold on to an old one's."""
+        place, value = f"{self._key}_{index}_{field}", getattr(self.variants[index], field)
+        widget = st.session_state.get(place)
+        if widget is None or st.session_state.get(widget, value) != value:
+            widget = st.session_state[place] = f"{place}_{new_id()}"
+        shown = {"options": options, "index": options.index(value)} if options else {"value": value}
+        return shown | {"key": widget, "on_change": self._change, "args": (self._changes[index], field, widget)}
 
     @staticmethod
     def _change(changes: dict[str, Any], field: str, widget: str) -> None:
