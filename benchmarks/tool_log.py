@@ -43,9 +43,9 @@ def visit(browser: Browser, url: str) -> tuple[float, float]:
         page = context.new_page()
         page.goto(f"{url}/tools")
         for _ in range(VISITS + 1):
-            page.get_by_text("Look at a tool").wait_for()
+            page.get_by_role("switch").first.wait_for()
             for times, target, sign in (
-                (tables, page.get_by_role("link", name="Tool log"), "newest first"),
+                (tables, page.get_by_role("link", name="Tool log"), "Repairs"),
                 (charts, page.get_by_role("tab", name="Charts"), "Error rate"),
             ):
                 started = time.perf_counter()

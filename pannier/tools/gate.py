@@ -169,8 +169,6 @@ class _InTurn(_Passage):
 
     async def _is_approved(self, tool: Tool) -> bool:
         grant = f"tool:{tool.key or tool.name}"
-        if tool.always_ask:
-            grant += f":{self.call.id}"
         if not self._user.store.chats.is_granted(self._turn.reply.chat_id, grant):
             self.call.status = "waiting"
             self._show()

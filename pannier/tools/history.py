@@ -12,7 +12,7 @@ from pannier.tools.spreadsheet import to_csv
 
 Row = dict[str, Any]
 
-PAGE_ROWS = 100
+PAGE_ROWS = 50
 EXPORT_BATCH = 500
 
 _COLUMNS = """tool_calls.id, time, chat_id, coalesce(title, '') AS chat, message_id, model, tool, origin,

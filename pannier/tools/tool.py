@@ -30,11 +30,10 @@ class Tool:
     path: Path | None = None  # the plugin's file
     key: str = ""  # what rules and grants are filed under; a name alone could pass to another tool
     asks: bool | None = None  # the user's rule, where it differs from `writes`
-    always_ask: bool = False  # whatever rules and grants say, as where one message gets several replies
 
     @property
     def needs_approval(self) -> bool:
-        return self.always_ask or (self.writes if self.asks is None else self.asks)
+        return self.writes if self.asks is None else self.asks
 
     @cached_property
     def _told_parameters(self) -> dict[str, Any]:

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 
 from pannier.chat.conversation import Conversation
@@ -114,13 +112,6 @@ def test_leave_for_a_chat_covers_that_tool_in_that_chat_only(engine, ollama, set
     answer(Conversation.new(engine, engine.owner, settings).send("Save.", settings), "deny")
     write("\n@tool(writes=True)\ndef save(text: str): ...", "another.py")
     assert answer(start(("save", {"text": "d"})), "deny").calls[0].status == "denied"
-
-
-def test_a_tool_that_always_asks_is_not_covered_by_leave_for_the_chat(conversation, settings, ollama, start, offered):
-    answer(start(("save", {"text": "a"})), "chat")
-    ollama.say(Say(calls=[("save", {"text": "b"})]))
-    job = conversation.send("Again.", settings, tools=[replace(offered()["save"], asks=False, always_ask=True)])
-    assert answer(job, "deny").calls[0].status == "denied"
 
 
 def test_half_an_emoji_in_the_arguments_is_replaced(run):

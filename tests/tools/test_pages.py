@@ -24,17 +24,20 @@ def test_a_tool_is_written_tried_switched_and_found_in_the_log(start_app, page, 
 
     page.get_by_role("link", name="Tools").click()
     expect(page.get_by_text("broken.py did not load (line 2): NameError")).to_be_visible()
+    page.get_by_role("button", name="divide", exact=True).click()
     page.get_by_role("spinbutton", name="a", exact=True).fill("6")
     page.get_by_role("textbox", name="tags").fill('["x"]')
     page.get_by_role("button", name="Run").click()
     expect(page.get_by_text("<b>6.0</b> ['x']")).to_be_visible()
+    write(SOURCE.replace("a / b", "a * 7"))
+    page.get_by_role("button", name="Run").click()
+    expect(page.get_by_text("<b>42</b> ['x']")).to_be_visible()
+    page.get_by_role("dialog").get_by_role("button", name="Close").click()
 
-    store, table = Store(home), page.get_by_test_id("stDataFrame")
-    for expected in (False, True):
-        table.click(position={"x": 8, "y": 50}, delay=50)
-        page.keyboard.press("Space", delay=50)
-        expect(page.get_by_text("1 tool on." if expected else "0 tools on.")).to_be_visible()
-        until(lambda on=expected: list(store.preferences.get("tool_rules", {}).values()) == [{"on": on}])
+    for caption in ("0 tools on.", "1 tool on."):
+        page.get_by_role("switch", name="On: divide").click()
+        expect(page.get_by_text(caption)).to_be_visible()
+    store = Store(home)
     page.get_by_role("radio", name="Required").click()
     until(lambda: store.chats.get(store.chats.recent(1)[0].id).settings.tool_choice == "required")
     store.db.close()
@@ -45,16 +48,15 @@ def test_a_tool_is_written_tried_switched_and_found_in_the_log(start_app, page, 
 
     page.get_by_role("link", name="Tool log").click()
     page.get_by_role("tab", name="Charts").click()
-    expect(page.get_by_text("50.0%")).to_be_visible()
+    expect(page.get_by_test_id("stMetric").get_by_text("33.3%")).to_be_visible()
     page.get_by_role("button", name="Export").click()
     with page.expect_download() as download:
         page.get_by_role("button", name="JSONL").click()
     lines = download.value.path().read_text().splitlines()
-    assert [json.loads(line)["origin"] for line in lines] == ["native", "manual"]
+    assert [json.loads(line)["origin"] for line in lines] == ["native", "manual", "manual"]
     page.keyboard.press("Escape")
     page.get_by_role("tab", name="Calls").click()
-    expect(page.get_by_text("newest first")).to_be_visible()
-    table.click(position={"x": 200, "y": 83}, delay=50)
+    page.get_by_role("row").filter(has_text="Divide one by zero.").click()
     expect(page.get_by_role("dialog")).to_contain_text("in divide")
     page.get_by_role("button", name="Go to this turn").click()
     expect(page.get_by_text("It failed.")).to_be_visible()

@@ -66,8 +66,8 @@ def test_the_calculator_is_exact_or_says_that_it_rounded(shipped):
 def test_the_calculator_refuses_what_is_huge_unclear_or_not_arithmetic(shipped):
     for said, expressions in {
         "too large": ["9**9**9", "factorial(10**9)", "exp(10**9)", "1e999999"],
-        "by zero": ["1/0", "5 % 0", "0/0"],
-        "no real value": ["sqrt(-1)", "ln(0)"],
+        "by zero": ["1/0", "5 % 0"],
+        "no real value": ["sqrt(-1)", "ln(0)", "0/0"],
         "Use only": ["max(1,000)", "10% + 5", "'a' * 3", "open(1)", "(1).real", "x + 1", "[1]", "sqrt", "", "1 << 9"],
         "1,000 characters": ["1+" * 600 + "1"],
     }.items():

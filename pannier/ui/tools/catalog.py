@@ -1,6 +1,8 @@
 """The list of tools, with the owner's switches, and one tool in detail."""
 
 import json
+from html import escape
+from itertools import groupby
 from typing import Any, get_args
 
 import streamlit as st
@@ -15,6 +17,8 @@ from pannier.tools.toolbox import Entry
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.layout import empty_state
+from pannier.ui.text import plain
+from pannier.ui.tools import table
 from pannier.ui.tools.run_form import show_run_form
 
 _SWITCHES: dict[Choice, tuple[str, str]] = {
@@ -24,18 +28,21 @@ _SWITCHES: dict[Choice, tuple[str, str]] = {
 }
 
 
-def show_catalog() -> None:
+def _entries() -> list[Entry]:
     toolbox, user = session.engine().toolbox, session.user()
-    entries = toolbox.entries() if user.is_owner else [Entry(tool, True, True) for tool in toolbox.known(user)]
+    return toolbox.entries() if user.is_owner else [Entry(tool, True, True) for tool in toolbox.known(user)]
+
+
+def show_catalog() -> None:
+    entries, user = _entries(), session.user()
     if not entries:
         hint = "Write one on the Plugins tab, or add an MCP server." if user.is_owner else "The host has shared none."
         empty_state("handyman", "No tools yet", hint)
         return
     _show_toolbar([entry.tool for entry in entries if entry.on])
-    _show_table(entries)
-    tools = {entry.tool.name: entry.tool for entry in entries}
-    name = st.selectbox("Look at a tool", tools, key="tool_open", width=360)
-    _show_tool(tools[name])
+    _show_table(entries, user.is_owner)
+    if name := st.session_state.pop("tool_opened", None):
+        st.dialog(plain(name), width="large")(_show_tool)(name)
 
 
 def _cost(tool: Tool) -> int:
@@ -60,7 +67,9 @@ def _show_toolbar(on: list[Tool]) -> None:
             help="For the open chat. Auto: the model decides. Required: it must call a tool. None: it gets no tools.",
         )
         narrowed = f" This chat's settings narrow them to {len(offered)}." if len(offered) < len(on) else ""
-        st.caption(f"{counted(len(on), 'tool')} on.{narrowed} Fewer tools make a small model faster and surer.")
+        st.caption(
+            f"{counted(len(on), 'tool')} on.{narrowed} Click one to see its schema{' and run it' * session.user().is_owner}."
+        )
         if st.button("As the model reads them", icon=":material/visibility:"):
             _head_dialog()
 
@@ -83,65 +92,74 @@ def _head_dialog() -> None:
     st.html(f'<div class="pn-tool pn-tall">{markup.line("info", said)}{blocks}</div>')
 
 
-def _show_table(entries: list[Entry]) -> None:
-    is_owner = session.user().is_owner
-    rows = [_row(entry, is_owner) for entry in entries]
-    columns: dict[str, Any] = {
-        "tool": st.column_config.TextColumn("Tool"),
-        "description": st.column_config.TextColumn("What it does"),
-        "source": st.column_config.TextColumn("Source"),
-        "tokens": st.column_config.NumberColumn("Tokens", width=62, help="About what its schema adds to each prompt."),
-    }
-    if not is_owner:
-        st.dataframe(rows, column_config=columns)
-        return
-    switches = {name: st.column_config.CheckboxColumn(label, help=tip) for name, (label, tip) in _SWITCHES.items()}
-    # An edit is known only by its row number, so it is read against the list that was drawn.
-    keys = [entry.tool.key for entry in entries]
-    key = f"tool_table_{hash(tuple(keys))}"
-    st.data_editor(
-        rows,
-        column_config=columns | switches,
-        disabled=list(columns),
-        key=key,
-        on_change=_save_edits,
-        args=(key, keys, rows),
-    )
+def _show_table(entries: list[Entry], is_owner: bool) -> None:
+    head = [table.heading("Tool"), table.heading("Tokens", "pn-number", "About what it adds to every prompt")]
+    if is_owner:
+        head += [table.heading(label, "pn-middle", tip) for label, tip in _SWITCHES.values()]
+    rows = []
+    for _, grouped in groupby(entries, lambda entry: (entry.tool.source, entry.tool.path)):
+        group = list(grouped)
+        rows += [_source_row(group)] * is_owner + [_row(entry, is_owner) for entry in group]
+    table.show_table("tool_table", head, rows, _picked)
 
 
-def _row(entry: Entry, is_owner: bool) -> dict[str, Any]:
+def _source_row(group: list[Entry]) -> str:
+    tool, any_on = group[0].tool, any(entry.on for entry in group)
+    change = {"keys": [entry.tool.key for entry in group], "choice": "on", "value": not any_on}
+    every = table.button("All off" if any_on else "All on", change, "pn-link") if len(group) > 1 else ""
+    return f'<tr class="pn-group"><td colspan="5">{_source_badge(tool)}{every}</td></tr>'
+
+
+def _row(entry: Entry, is_owner: bool) -> str:
     tool = entry.tool
-    row = {"tool": tool.name, "description": shorten(tool.description, 56), "tokens": _cost(tool)}
-    if not is_owner:
-        return row
-    source = f"MCP: {tool.source}" if tool.from_mcp else tool.source
-    return {"on": entry.on} | row | {"source": source, "asks": tool.needs_approval, "shared": entry.shared}
+    name = table.button(tool.name, {"open": tool.name}, "pn-opener")
+    cells = [f"<td>{name} <small>{escape(shorten(tool.description, 140))}</small></td>"]
+    cells.append(table.cell(f"{_cost(tool):,}", "pn-number"))
+    if is_owner:
+        for (choice, (label, _)), on in zip(
+            _SWITCHES.items(), (entry.on, tool.needs_approval, entry.shared), strict=True
+        ):
+            change = {"keys": [tool.key], "choice": choice, "value": not on}
+            cells.append(table.switch(f"{label}: {tool.name}", on, change))
+    return f'<tr class="{"" if entry.on else "pn-off"}">{"".join(cells)}</tr>'
 
 
-def _save_edits(key: str, keys: list[str], drawn: list[dict[str, Any]]) -> None:
-    for position, edits in st.session_state[key]["edited_rows"].items():
-        for choice, value in edits.items():
-            if choice in _SWITCHES and bool(value) != drawn[position][choice]:
-                session.engine().toolbox.rules.set(keys[position], choice, bool(value))
+def _picked(pick: dict[str, Any]) -> None:
+    if "open" in pick:
+        st.session_state.tool_opened = pick["open"]
+    elif session.user().is_owner:
+        for key in pick["keys"]:
+            session.engine().toolbox.rules.set(key, pick["choice"], pick["value"])
 
 
-def _show_tool(tool: Tool) -> None:
-    is_owner = session.user().is_owner
+def _show_tool(name: str) -> None:
+    """Looks the tool up at each run, so that its author can edit the file and press Run again."""
+    toolbox, is_owner = session.engine().toolbox, session.user().is_owner
+    session.engine().run(toolbox.plugins.refresh())
+    tool = next((entry.tool for entry in _entries() if entry.tool.name == name), None)
+    if tool is None:
+        reasons = toolbox.problems() if is_owner else []
+        st.html(markup.line("error", " ".join(["This tool is no longer there.", *reasons]), "pn-error pn-box"))
+        return
     schema = markup.block(json.dumps(tool.definition()["function"], indent=2, ensure_ascii=False), "Schema")
-    facts = f'<div class="pn-tool">{_badges(tool, is_owner)}{schema}</div>'
+    facts = f'<div class="pn-tool pn-tall">{_badges(tool, is_owner)}{schema}</div>'
     if not is_owner:
         st.html(facts)
         return
-    left, right = st.columns(2, border=True)
+    left, right = st.columns(2, gap="medium")
+    right.html(facts)
     with left:
         show_run_form(tool)
-    right.html(facts)
+
+
+def _source_badge(tool: Tool) -> str:
+    if tool.from_mcp:
+        return markup.badge("hub", tool.source, "An MCP server")
+    return markup.badge("description", tool.source, str(tool.path))
 
 
 def _badges(tool: Tool, is_owner: bool) -> str:
-    badges = []
-    if is_owner:
-        badges.append(markup.badge("hub" if tool.from_mcp else "description", tool.source, str(tool.path or "")))
+    badges = [_source_badge(tool)] if is_owner else []
     if tool.from_mcp:
         claim = "The server says it only reads" if tool.read_only_hint else "May change things"
         badges.append(markup.badge("help", claim, "Pannier cannot check what an MCP tool does.", "pn-warn"))

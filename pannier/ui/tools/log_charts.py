@@ -3,7 +3,6 @@
 from dataclasses import asdict
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from pannier.tools.history import History
@@ -11,9 +10,16 @@ from pannier.ui.layout import empty_state
 
 MAX_CHARTED = 20
 BAR_PIXELS = 38
+_COLUMNS: dict[str, Any] = {name: name.capitalize() for name in ("tool", "calls", "errors", "denied")} | {
+    "rate": st.column_config.NumberColumn("Error rate", format="percent"),
+    "p50": st.column_config.NumberColumn("p50", format="%,.1f ms"),
+    "p95": st.column_config.NumberColumn("p95", format="%,.1f ms"),
+}
 
 
 def show_charts(history: History) -> None:
+    import pandas as pd
+
     figures = history.figures()
     if not figures:
         empty_state("filter_alt_off", "No call passes these filters", "Clear one of them to see more.")
@@ -24,7 +30,7 @@ def show_charts(history: History) -> None:
         st.metric("Calls", f"{calls:,}", border=True)
         st.metric("Error rate", f"{errors / calls:.1%}", border=True)
         st.metric("Denied", f"{denied:,}", border=True)
-    frame = frame.head(MAX_CHARTED).assign(rate=frame["errors"] / frame["calls"])
+    frame.insert(3, "rate", frame["errors"] / frame["calls"])
     frame[["p50", "p95"]] = frame[["p50", "p95"]].astype(float) * 1000
     durations = _bars("Duration, ms", "ms", ",~g") | {
         "transform": [{"fold": ["p50", "p95"], "as": ["percentile", "ms"]}]
@@ -33,12 +39,14 @@ def show_charts(history: History) -> None:
         "yOffset": {"field": "percentile"},
         "color": {"field": "percentile", "legend": {"orient": "bottom", "title": None}},
     }
+    top = frame.head(MAX_CHARTED)
     specs = (_bars("Calls", "calls", ",d"), _bars("Error rate", "rate", ".0%"), durations)
     with st.container(horizontal=True, key="log_charts"):
         for spec in specs:
-            st.vega_lite_chart(frame, spec, height=BAR_PIXELS * len(frame) + (120 if spec is durations else 85))
+            st.vega_lite_chart(top, spec, height=BAR_PIXELS * len(top) + (120 if spec is durations else 85))
     if len(figures) > MAX_CHARTED:
-        st.caption(f"The {MAX_CHARTED} most called of {len(figures):,} tools. Filter by tool for the others.")
+        st.caption(f"The {MAX_CHARTED} most called of {len(figures):,} tools are charted.")
+    st.dataframe(frame, hide_index=True, column_config=_COLUMNS, placeholder="", key="log_figures")
 
 
 def _bars(title: str, field: str, number_format: str) -> dict[str, Any]:

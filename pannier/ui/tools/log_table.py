@@ -2,34 +2,25 @@
 
 import json
 from datetime import datetime
-from functools import partial
 
-import pandas as pd
 import streamlit as st
 
-from pannier.text import counted, duration
+from pannier.text import counted, duration, shorten
 from pannier.tools.history import PAGE_ROWS, History, Row
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.layout import empty_state
+from pannier.ui.tools import table
 from pannier.ui.tools.log_filters import STATUSES
 from pannier.ui.tools.results import result_block
 
 _ICONS = {"ok": "check_circle", "error": "error", "denied": "block", "running": "help"}
-_COLOURS = {"ok": "green", "error": "red", "denied": "orange", "running": "gray"}
-_COLUMNS = {
-    "time": st.column_config.DatetimeColumn("Time", format="MMM D, HH:mm:ss", width=112),
-    "tool": st.column_config.TextColumn("Tool", width=160),
-    "arguments": st.column_config.TextColumn("Arguments", width=170),
-    "status": st.column_config.MultiselectColumn(
-        "Status", options=list(STATUSES.values()), color=[_COLOURS[status] for status in STATUSES], width=76
-    ),
-    "repairs": st.column_config.NumberColumn("Repairs", width=60),
-    "seconds": st.column_config.NumberColumn("Duration", format="%,.0f ms", width=72),
-    "size": st.column_config.NumberColumn("Size", format="%,d", help="Characters in the result", width=56),
-    "chat": st.column_config.TextColumn("Chat", width=110),
-    "model": st.column_config.TextColumn("Model", width=90),
-}
+_HEAD = [
+    *map(table.heading, ("Time", "Tool", "Arguments", "Status")),
+    *(table.heading(name, "pn-number") for name in ("Repairs", "Duration")),
+    table.heading("Size", "pn-number", "Characters in the result"),
+    *map(table.heading, ("Chat", "Model")),
+]
 
 
 def show_calls(history: History) -> None:
@@ -40,16 +31,7 @@ def show_calls(history: History) -> None:
         cursors.clear()
         empty_state("filter_alt_off", "No call passes these filters", "Clear one of them to see more.")
         return
-    st.dataframe(
-        _frame(rows),
-        height=500 if len(rows) > 14 else "content",
-        hide_index=True,
-        column_config=_COLUMNS,
-        placeholder="",
-        key="log_table",
-        selection_mode="single-cell",
-        on_select=partial(_open, [row["id"] for row in rows]),
-    )
+    table.show_table("log_table", _HEAD, map(_row, rows), lambda pick: st.session_state.update(log_opened=pick))
     first = len(cursors) * PAGE_ROWS + 1
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(f"Calls {first:,} to {first + len(rows) - 1:,}, newest first. Click one for its whole result.")
@@ -60,34 +42,31 @@ def show_calls(history: History) -> None:
         _call_dialog(call)
 
 
-def _frame(rows: list[Row]) -> pd.DataFrame:
-    shown = [
-        row
-        | {
-            "time": datetime.fromtimestamp(row["time"]),
-            "status": [STATUSES[row["status"]]],
-            "repairs": len(row["repairs"].splitlines()) or None,
-            "seconds": None if row["seconds"] is None else row["seconds"] * 1000,
-            "chat": row["chat"] if row["chat_id"] else "(by hand)" if row["origin"] == "manual" else "(pannier mcp)",
-        }
-        for row in rows
+def _row(call: Row) -> str:
+    outside = "(by hand)" if call["origin"] == "manual" else "(pannier mcp)"
+    cells = [
+        table.cell(f"{datetime.fromtimestamp(call['time']):%b %d, %H:%M:%S}", "pn-quiet"),
+        f"<td>{table.button(shorten(call['tool'], 40), call['id'], 'pn-opener')}</td>",
+        table.cell(call["arguments"], "pn-rest"),
+        f"<td>{_status(call)}</td>",
+        table.cell(str(len(call["repairs"].splitlines()) or ""), "pn-number"),
+        table.cell("" if call["seconds"] is None else duration(call["seconds"]), "pn-number"),
+        table.cell(f"{call['size']:,}", "pn-number"),
+        table.cell(shorten(call["chat"], 20) if call["chat_id"] else outside, "pn-quiet"),
+        table.cell(shorten(call["model"].removesuffix(":latest"), 20), "pn-quiet"),
     ]
-    return pd.DataFrame(shown, columns=list(_COLUMNS))
+    return f"<tr>{''.join(cells)}</tr>"
 
 
-def _open(ids: list[int]) -> None:
-    if cells := st.session_state.log_table["selection"]["cells"]:
-        st.session_state.log_opened = ids[cells[0][0]]
-        st.session_state.log_table = {"selection": {"cells": []}}  # so that the same cell can be clicked again
+def _status(call: Row) -> str:
+    return markup.badge(_ICONS[call["status"]], STATUSES[call["status"]], look=f"pn-call-{call['status']}")
 
 
 @st.dialog("Tool call", width="medium")
 def _call_dialog(call: Row) -> None:
     badges = [
         markup.badge("handyman", call["tool"]),
-        markup.badge(
-            _ICONS[call["status"]], STATUSES[call["status"]], look="" if call["status"] == "ok" else "pn-warn"
-        ),
+        _status(call),
         markup.badge("schedule", f"{datetime.fromtimestamp(call['time']):%Y-%m-%d %H:%M:%S}"),
         markup.badge("timer", "no run time" if call["seconds"] is None else duration(call["seconds"])),
         markup.badge("route", call["origin"], "How the call was made"),

@@ -46,7 +46,6 @@ def _show_new_plugin(plugins: Plugins) -> None:
     if create:
         with errors_shown():
             path = plugins.create(name or "count_words")
-            st.session_state.tool_open = path.stem
             st.success(plain(f"{path.name} is live. Open it in your editor and make it yours."))
             st.code(path.read_text("utf-8"), language="python")
 

@@ -1,0 +1,42 @@
+"""A table with buttons in it, as one element. Streamlit's own grid is a canvas, which has no switches or labels."""
+
+import json
+from collections.abc import Callable, Iterable
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+_SCRIPT = Path(__file__).with_suffix(".js").read_text("utf-8")
+
+
+@st.cache_resource(show_spinner=False)
+def _component() -> Callable[..., Any]:
+    box = '<div class="stHtml pn-table"></div>\n'
+    return st.components.v2.component("pannier_table", html=box, js=_SCRIPT, isolate_styles=False)
+
+
+def show_table(key: str, head: Iterable[str], rows: Iterable[str], on_pick: Callable[[Any], None]) -> None:
+    """`head` and `rows` are HTML, made by the functions below, which escape all text."""
+    table = f"<table><thead><tr>{''.join(head)}</tr></thead><tbody>{''.join(rows)}</tbody></table>"
+    _component()(key=key, data=table, on_pick_change=lambda: on_pick(st.session_state[key]["pick"]))
+
+
+def heading(text: str, look: str = "", tip: str = "") -> str:
+    return f'<th class="{look}" title="{escape(tip)}">{escape(text)}</th>'
+
+
+def cell(text: str, look: str = "") -> str:
+    return f'<td class="{look}">{escape(text)}</td>'
+
+
+def button(text: str, pick: Any, look: str) -> str:
+    return f'<button class="{look}" data-pick="{escape(json.dumps(pick))}">{escape(text)}</button>'
+
+
+def switch(label: str, on: bool, pick: Any) -> str:
+    return (
+        f'<td class="pn-middle"><button role="switch" aria-checked="{str(on).lower()}" aria-label="{escape(label)}" '
+        f'data-pick="{escape(json.dumps(pick))}"></button></td>'
+    )
