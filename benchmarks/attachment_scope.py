@@ -2,20 +2,20 @@
 
 python -m benchmarks.attachment_scope MODEL
 
-The messages are model-written and model-labelled. Each turn is stopped as soon as the choice is made.
+The messages are model-written and model-labelled. Each turn ends as soon as the choice is made.
 """
 
 import os
 import sys
 import tempfile
+from unittest.mock import patch
 
 from pannier.attachments.intake import attach
 from pannier.chat.conversation import Conversation
-from pannier.chat.events import Working
 from pannier.engine import Engine
+from pannier.errors import PannierError
 from pannier.settings import Options, Settings
 from tests.attachments.samples import text_file
-from tests.support.app import until
 
 WHOLE = [
     "What am I looking at here?",
@@ -46,16 +46,16 @@ FILE = text_file(2000, {900: "Holidays: staff get 25 days, and the rules ask for
 
 def reads_whole(engine: Engine, settings: Settings, message: str) -> bool:
     conversation = Conversation.new(engine, engine.owner, settings)
-    job = conversation.send(message, settings, [attach(engine.owner.store, conversation.chat_id, "a.txt", FILE)])
-
-    def is_reading() -> bool:
-        return any(isinstance(event, Working) and event.text.startswith("Reading a.txt") for event in job.since(0, 0))
-
-    until(lambda: is_reading() or job.reply.notes or job.reply.error, 300)
-    job.stop()
-    if error := job.wait().error:
-        sys.exit(error)
-    return is_reading()
+    attached = attach(engine.owner.store, conversation.chat_id, "a.txt", FILE)
+    # Stop would come too late: a server reads a prompt to its end once it has begun.
+    with (
+        patch("pannier.attachments.summary.Summarizer.cover", side_effect=PannierError("whole")),
+        patch("pannier.memory.upkeep.prepare", side_effect=PannierError("part")),
+    ):
+        ending = conversation.send(message, settings, [attached]).wait().error
+    if ending not in ("whole", "part"):
+        sys.exit(ending)
+    return ending == "whole"
 
 
 def main() -> None:
