@@ -65,9 +65,8 @@ def record(dialogue: Dialogue, reply: Message, exchange: Exchange) -> None:
         if not db.value("SELECT 1 FROM messages WHERE id = ?", reply.id):
             return  # the chat was purged while the model wrote
         link = _store_messages(db, reply.chat_id, body["messages"])
-        fields = {
-            name: _store(db, reply.chat_id, json.dumps(value)) for name, value in (body | {"messages": []}).items()
-        }
+        rest: Json = body | {"messages": []}
+        fields = {name: _store(db, reply.chat_id, json.dumps(value)) for name, value in rest.items()}
         sql = "INSERT INTO requests VALUES (NULL, ?, ?, ?, ?, ?)"
         db.run(sql, reply.chat_id, reply.id, link, json.dumps(fields), details)
 

@@ -100,7 +100,7 @@ def _schema_text(saved: Preset, key: str) -> str | None:
         return None
     text = json.dumps(saved.output_schema or _NEW_SCHEMA, indent=2, ensure_ascii=False)
     with st.container(key="code_schema"):
-        return st.text_area("Schema", text, height=260, label_visibility="collapsed", **_kept(key, "schema"))
+        return str(st.text_area("Schema", text, height=260, label_visibility="collapsed", **_kept(key, "schema")))
 
 
 def show_templates() -> None:
