@@ -9,7 +9,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
-from simpleeval import InvalidExpression, SimpleEval
+from simpleeval import InvalidExpression, SimpleEval  # type: ignore[import-untyped]
 
 from pannier import ToolError, tool
 
@@ -30,7 +30,7 @@ def calculate(expression: str) -> str:
     if len(expression) > MAX_LENGTH:
         raise ToolError(f"An expression can have {MAX_LENGTH:,} characters. Work it out in parts.")
     expression = expression.strip().rstrip("= ")
-    with decimal.localcontext(prec=DIGITS, Emax=999, Emin=-999, traps=TRAPS) as context:
+    with decimal.localcontext(decimal.Context(DIGITS, Emax=999, Emin=-999, traps=TRAPS)) as context:
         try:
             value = _evaluate(expression)
         except ZeroDivisionError:
@@ -39,7 +39,7 @@ def calculate(expression: str) -> str:
             raise ToolError("A number in that is too large or too small; the limit is 1,000 digits.") from None
         except (ArithmeticError, ValueError):
             raise ToolError("That has no real value.") from None
-        except (SyntaxError, TypeError, InvalidExpression, RecursionError, MemoryError):
+        except (SyntaxError, TypeError, KeyError, InvalidExpression, RecursionError, MemoryError):
             raise ToolError(
                 f"Use only numbers without commas or units, + - * / ** ( ), pi, e and {', '.join(FUNCTIONS)}."
             ) from None
@@ -135,4 +135,5 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "log2": lambda x: x.ln() / Decimal(2).ln(),
     "log10": Decimal.log10,
     "factorial": _factorial,
-} | {name: _through_float(getattr(math, name)) for name in ("sin", "cos", "tan", "asin", "acos", "atan")}
+    **{name: _through_float(getattr(math, name)) for name in ("sin", "cos", "tan", "asin", "acos", "atan")},
+}

@@ -142,7 +142,7 @@ def _lines(file: Path) -> list[str]:
         text = decode(file.read_bytes())
     except OSError as error:
         raise ToolError(f"{_name(file)} cannot be read: {error.strerror}.") from None
-    if text is None or "\0" in text:
+    if text is None:
         raise ToolError(f"{_name(file)} is not a text file.")
     # `splitlines` also breaks at form feeds and the like, which would put the numbers out of step with an editor's.
     return [line.removesuffix("\n") for line in io.StringIO(text, newline=None)]

@@ -116,8 +116,8 @@ def _told(schema: Schema) -> Schema:
     forms = alternatives(schema)
     if len(forms) > 1:
         said = ("description", "default")
-        told = {"anyOf": [_told({key: form[key] for key in form if key not in said}) for form in forms]}
-        return told | _described({key: schema[key] for key in said if key in schema})
+        choices = [_told({key: form[key] for key in form if key not in said}) for form in forms]
+        return {"anyOf": choices} | _described({key: schema[key] for key in said if key in schema})
     form = forms[0]
     told = {key: form[key] for key in ("type", "enum") if key in form} | _described(form) | _told_fields(form)
     if isinstance(form.get("items"), dict):
@@ -134,7 +134,7 @@ def description(schema: Schema) -> str:
     """Returns a value's description, followed by its limits and its default."""
     notes = [words.format(schema[key]) for key, words in _LIMITS.items() if key in schema]
     if form := schema.get("format"):
-        notes.append(FORMATS.get(form, form))
+        notes.append(FORMATS.get(str(form), str(form)))
     if schema.get("uniqueItems"):
         notes.append("no repeats")
     if places := schema.get("prefixItems"):
@@ -143,4 +143,4 @@ def description(schema: Schema) -> str:
         notes.append(f"{kind} values")
     if schema.get("default") not in (None, "", []):
         notes.append(f"default {json.dumps(schema['default'], ensure_ascii=False)}")
-    return " ".join(filter(None, [schema.get("description"), f"({', '.join(notes)})" if notes else ""]))
+    return " ".join(filter(None, [str(schema.get("description") or ""), f"({', '.join(notes)})" if notes else ""]))

@@ -49,7 +49,7 @@ def test_a_tool_is_written_tried_switched_and_found_in_the_log(start_app, page, 
     page.get_by_role("link", name="Tool log").click()
     page.get_by_role("tab", name="Charts").click()
     expect(page.get_by_test_id("stMetric").get_by_text("33.3%")).to_be_visible()
-    page.get_by_role("button", name="Export").click()
+    page.get_by_role("main").get_by_role("button", name="Export").click()
     with page.expect_download() as download:
         page.get_by_role("button", name="JSONL").click()
     lines = download.value.path().read_text().splitlines()

@@ -116,9 +116,8 @@ def _row(entry: Entry, is_owner: bool) -> str:
     cells = [f"<td>{name} <small>{escape(shorten(tool.description, 140))}</small></td>"]
     cells.append(table.cell(f"{_cost(tool):,}", "pn-number"))
     if is_owner:
-        for (choice, (label, _)), on in zip(
-            _SWITCHES.items(), (entry.on, tool.needs_approval, entry.shared), strict=True
-        ):
+        states = entry.on, tool.needs_approval, entry.shared
+        for (choice, (label, _)), on in zip(_SWITCHES.items(), states, strict=True):
             change = {"keys": [tool.key], "choice": choice, "value": not on}
             cells.append(table.switch(f"{label}: {tool.name}", on, change))
     return f'<tr class="{"" if entry.on else "pn-off"}">{"".join(cells)}</tr>'

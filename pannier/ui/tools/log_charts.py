@@ -32,9 +32,8 @@ def show_charts(history: History) -> None:
         st.metric("Denied", f"{denied:,}", border=True)
     frame.insert(3, "rate", frame["errors"] / frame["calls"])
     frame[["p50", "p95"]] = frame[["p50", "p95"]].astype(float) * 1000
-    durations = _bars("Duration, ms", "ms", ",~g") | {
-        "transform": [{"fold": ["p50", "p95"], "as": ["percentile", "ms"]}]
-    }
+    durations = _bars("Duration, ms", "ms", ",.4~r")
+    durations["transform"] = [{"fold": ["p50", "p95"], "as": ["percentile", "ms"]}]
     durations["encoding"] |= {
         "yOffset": {"field": "percentile"},
         "color": {"field": "percentile", "legend": {"orient": "bottom", "title": None}},

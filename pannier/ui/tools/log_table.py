@@ -36,7 +36,7 @@ def show_calls(history: History) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(f"Calls {first:,} to {first + len(rows) - 1:,}, newest first. Click one for its whole result.")
         if cursors or len(found) > PAGE_ROWS:
-            st.button("Newer", disabled=not cursors, on_click=lambda: cursors and cursors.pop())
+            st.button("Newer", disabled=not cursors, on_click=lambda: st.session_state.update(log_cursors=cursors[:-1]))
             st.button("Older", disabled=len(found) <= PAGE_ROWS, on_click=cursors.append, args=(rows[-1]["id"],))
     if call := history.call(st.session_state.pop("log_opened", 0)):
         _call_dialog(call)
