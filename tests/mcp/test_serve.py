@@ -13,7 +13,7 @@ from pannier import tool
 
 print("Noise at import.")
 
-@tool
+@tool(examples=["What is twice four?"])
 def double(number: int) -> str:
     """Doubles a number."""
     print("Noise in a call.")
@@ -46,6 +46,7 @@ def served(tmp_path):
 def test_reads_pass_the_gate_and_writes_are_held_back(launch, served):
     run = launch(pannier_mcp("--plugins", served))
     assert {name: tool.read_only_hint for name, tool in run.tools.items()} == {"double": True, "leave": True}
+    assert run.tools["double"].examples == ("What is twice four?",)
     with pytest.raises(ToolError, match=r"sys\.exit"):
         run.call("leave")
     with pytest.raises(ToolError, match="number is missing"):

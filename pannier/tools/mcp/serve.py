@@ -10,6 +10,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from pannier.tools.gate import run_by_hand
+from pannier.tools.mcp.server import EXAMPLES_KEY
 from pannier.tools.tool import Tool
 from pannier.tools.toolbox import Toolbox
 from pannier.user import User
@@ -54,7 +55,13 @@ class PluginServer:
 def _described(tool: Tool) -> types.Tool:
     # A plugin declares only whether it writes. So a write claims the worst, and nothing claims a closed world.
     hints = types.ToolAnnotations(read_only_hint=not tool.writes, destructive_hint=tool.writes)
-    return types.Tool(name=tool.name, description=tool.description, input_schema=tool.parameters, annotations=hints)
+    return types.Tool(
+        name=tool.name,
+        description=tool.description,
+        input_schema=tool.parameters,
+        annotations=hints,
+        _meta={EXAMPLES_KEY: list(tool.examples)},
+    )
 
 
 def _result(text: str, *, is_error: bool) -> types.CallToolResult:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 CALL_SECONDS = 60
+EXAMPLES_KEY = "pannier/examples"  # in a tool's _meta, as the protocol has no field for example requests
 
 # A failed server never connected. A lost one did: it keeps its tools, and the next call starts it again.
 Status = Literal["off", "starting", "connected", "lost", "failed"]
@@ -126,6 +127,7 @@ class Server:
         self.tools = [tools[name] for name in sorted(tools)]
 
     def _to_tool(self, listed: Any) -> Tool:
+        examples = (listed.meta or {}).get(EXAMPLES_KEY)
         return Tool(
             name=listed.name,
             description=self._mask(listed.description or listed.title or "").strip(),
@@ -134,6 +136,7 @@ class Server:
             source=self.name,
             from_mcp=True,
             writes=True,
+            examples=tuple(self._mask(str(one)) for one in examples) if isinstance(examples, list) else (),
             timeout=CALL_SECONDS + 5,  # the limit here comes first, as it can say more
             read_only_hint=listed.annotations.read_only_hint if listed.annotations else None,
         )
