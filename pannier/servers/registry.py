@@ -115,7 +115,10 @@ class Servers:
                 raise
             own = []
         if model := self.match(wanted):
-            return await self.find(model.id) if SEPARATOR in model.id else (self.ollama, model)
+            if SEPARATOR not in model.id:
+                return self.ollama, model
+            server, model = await self.find(model.id)
+            return await self.find("") if model.remote_host else (server, model)  # it has moved since it was listed
         if not (own and wanted):
             others = ", or choose one that is not on this machine by its name" if self.known else ""
             raise NoModel(f"Ollama has no chat model of its own yet; run `pannier setup` to get one{others}.")

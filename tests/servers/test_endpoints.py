@@ -108,6 +108,14 @@ def test_a_remote_model_is_never_chosen_by_default(add, find, ollama, engine):
     assert find("big-cloud").remote_host == "ollama.com"
 
 
+def test_a_default_that_has_become_a_cloud_model_is_dropped(add, find, other, engine):
+    add(url=other.url, api="ollama")
+    engine.owner.store.preferences.set("default_model", "box::plain:latest")
+    assert find("").label == "box::plain"
+    other.models["plain:latest"] = model(remote_host="https://cloud.example")
+    assert find("").label == "native"
+
+
 def test_the_default_is_the_owners_choice_while_it_is_installed(find, ollama, engine):
     ollama.models["vectors:latest"] = model() | {"capabilities": ["embedding"]}
     engine.owner.store.preferences.set("default_model", "plain:latest")
