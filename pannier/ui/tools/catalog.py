@@ -67,9 +67,8 @@ def _show_toolbar(on: list[Tool]) -> None:
             help="For the open chat. Auto: the model decides. Required: it must call a tool. None: it gets no tools.",
         )
         narrowed = f" This chat's settings narrow them to {len(offered)}." if len(offered) < len(on) else ""
-        st.caption(
-            f"{counted(len(on), 'tool')} on.{narrowed} Click one to see its schema{' and run it' * session.user().is_owner}."
-        )
+        offer = "see its schema and run it" if session.user().is_owner else "see its schema"
+        st.caption(f"{counted(len(on), 'tool')} on.{narrowed} Click one to {offer}.")
         if st.button("As the model reads them", icon=":material/visibility:"):
             _head_dialog()
 
