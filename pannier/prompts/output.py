@@ -1,9 +1,13 @@
 """Answers that must fit a JSON schema."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+import pydantic_core
+from pydantic_core import SchemaValidator, core_schema
 
 from pannier.errors import PannierError
 from pannier.messages import Message
@@ -107,10 +111,11 @@ def check_output(reply: Message) -> None:
 
 def _validate(value: Any, schema: dict[str, Any]) -> None:
     from jsonschema.exceptions import best_match
+    from jsonschema.validators import extend
     from referencing import Registry
     from referencing.exceptions import Unresolvable
 
-    dialect = _dialect(schema)
+    dialect = extend(_dialect(schema), {"pattern": _pattern})
     # Without a registry of its own, jsonschema would download a remote $ref.
     validator = dialect(schema, registry=Registry(), format_checker=dialect.FORMAT_CHECKER)
     try:
@@ -122,6 +127,21 @@ def _validate(value: Any, schema: dict[str, Any]) -> None:
             f"The answer does not fit the output schema at {fault.json_path}: {shorten(fault.message, 200)}; "
             "retry, or loosen the schema."
         )
+
+
+def _pattern(_validator: Any, pattern: str, value: Any, _schema: Any) -> Iterator[Exception]:
+    from jsonschema import ValidationError
+
+    if isinstance(value, str) and not _matches(pattern, value):
+        yield ValidationError(f"{value!r} does not match {pattern!r}")
+
+
+def _matches(pattern: str, text: str) -> bool:
+    """On an everyday pattern such as (\\w+ ?)*$, `re` can hold up the whole app for hours. Pydantic's is linear."""
+    try:
+        return SchemaValidator(core_schema.str_schema(pattern=pattern)).isinstance_python(text)
+    except pydantic_core.SchemaError:  # it has no look-around
+        return re.search(pattern, text) is not None
 
 
 def split_tables(value: Any) -> tuple[dict[str, list[dict[str, Any]]], Any]:

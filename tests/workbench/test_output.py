@@ -34,6 +34,15 @@ def test_an_answer_that_does_not_fit_is_kept_and_marked(ask, ollama, answer, cau
     assert cause in reply.error
 
 
+@pytest.mark.parametrize(
+    ("pattern", "text", "status"),
+    [(r"^(\w+ ?)*$", "a" * 60 + "!", "error"), (r"^(\w+ ?)*$", "a b", "done"), ("^(?!a)", "ab", "error")],
+)
+def test_a_pattern_is_checked_without_backtracking(ask, ollama, pattern, text, status):
+    ollama.respond = lambda body: json.dumps(text)
+    assert ask("Name?", output_schema={"type": "string", "pattern": pattern}).status == status
+
+
 def test_a_remote_reference_is_never_fetched(ask, ollama):
     fetched = []
     ollama.routes["/schema.json"] = lambda handler, body: (fetched.append(1), handler.send_json({}))

@@ -6,7 +6,9 @@ from pannier.checks.cases import SUITES
 from pannier.checks.keep import MAX_EARLIER_TURNS, add_case, case_from
 from pannier.messages import Message
 from pannier.prompts.shelf import slug
+from pannier.text import shorten
 from pannier.ui import session
+from pannier.ui.chat import markup
 from pannier.ui.layout import errors_shown
 from pannier.ui.text import plain
 
@@ -20,6 +22,7 @@ def keep_dialog(reply: Message) -> None:
     user, preset = session.user(), (reply.settings or session.settings()).preset
     question = user.store.messages.get(reply.parent_id)
     called = ", ".join(dict.fromkeys(call.name for call in reply.calls))
+    st.html(markup.step("reply", "The answer", shorten(reply.text, 160), markup.block(reply.text)))
     with st.form("keep", border=False):
         name = st.text_input("Name", placeholder="Optional")
         calls = st.checkbox(f"Must make the same calls ({plain(called)})" if called else "Must call no tool", True)

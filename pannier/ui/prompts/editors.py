@@ -35,9 +35,9 @@ def show_presets() -> None:
     left, right = st.columns([3, 2], gap="large")
     with left:
         fields = _words(saved, key)
+        schema = _schema_text(saved, key)
     with right:
         fields |= _sampling(saved, key) | _tools(saved, key)
-        schema = _schema_text(saved, key)
     with top, errors_shown():
         fields["output_schema"] = None if schema is None else parse_schema(schema, "The output schema")
         edited, settings = validated(Preset, fields, "The preset"), session.settings()
