@@ -12,7 +12,7 @@ INSERT OR IGNORE INTO customers VALUES ('alice@demo.local', 'Gold'), ('bob@demo.
 """
 
 
-@tool(examples=["Which plan is alice@demo.local on?"])
+@tool(examples=["Do we know kim@example.com?"])
 def find_customer_by_email(email: str) -> str:
     """Looks up a customer and their plan by email."""
     row = _query("SELECT email, plan FROM customers WHERE email = ?", email.strip())
@@ -21,7 +21,7 @@ def find_customer_by_email(email: str) -> str:
     return f"{row[0]} is a customer, on the {row[1]} plan."
 
 
-@tool(writes=True, examples=["Move bob@demo.local to the Silver plan."])
+@tool(writes=True, examples=["Move kim@example.com to the Silver plan."])
 def change_plan(email: str, plan: Literal["Trial", "Silver", "Gold"]) -> str:
     """Moves a customer to another plan."""
     row = _query("UPDATE customers SET plan = ? WHERE email = ? RETURNING email", plan, email.strip())

@@ -30,7 +30,7 @@ def list_files(folder: str = "") -> str:
     return "\n".join(names[:MAX_LISTED] + more) or "The folder is empty."
 
 
-@tool(examples=["Summarize demo.txt"])
+@tool(examples=["What does report.txt say?"])
 def read_file(path: str, first_line: int | None = None, last_line: int | None = None) -> str:
     """Reads a text file, or some of its lines."""
     lines = _lines(_find(path))
@@ -45,7 +45,7 @@ def read_file(path: str, first_line: int | None = None, last_line: int | None = 
     return text if (first, last) == (1, len(lines)) else f"[Lines {first} to {last} of {len(lines)}]\n{text}"
 
 
-@tool(examples=["Which files mention the oven?"])
+@tool(examples=["Which files mention invoices?"])
 def search_files(text: str, path: str = "") -> str:
     """Finds the lines that hold a text in the user's files."""
     if not text.strip():

@@ -60,3 +60,36 @@ def test_a_tool_is_written_tried_switched_and_found_in_the_log(start_app, page, 
     expect(page.get_by_role("dialog")).to_contain_text("in divide")
     page.get_by_role("button", name="Go to this turn").click()
     expect(page.get_by_text("It failed.")).to_be_visible()
+
+
+def test_an_approval_outlives_a_reload_runs_once_and_is_not_run_again_after_a_crash(
+    start_app, page, ollama, plugins, write, tmp_path
+):
+    marks = tmp_path / "marks"
+    marks.touch()
+    write(f"""
+        import time
+        @tool(writes=True)
+        def save(text: str):
+            with open({str(marks)!r}, "a") as file:
+                file.write(text)
+            time.sleep(600)
+    """)
+    app = start_app("--plugins", plugins, "--model", "native")
+    ollama.say(Say(calls=[("save", {"text": "x"})]))
+    page.goto(app.url)
+    send(page, "Save it.")
+    expect(page.get_by_role("button", name="Approve")).to_be_visible()
+    page.reload()
+    page.get_by_role("button", name="Approve").dblclick()
+    until(marks.read_text)
+    app.process.kill()
+
+    again = start_app("--plugins", plugins, "--model", "native")
+    page.goto(page.url.replace(app.url, again.url))
+    expect(page.get_by_text("outcome unknown").first).to_be_visible()
+    send(page, "Did it work?")
+    expect(page.get_by_text("OK.")).to_be_visible()
+    [result] = [message["content"] for message in ollama.requests[-1]["messages"] if message["role"] == "tool"]
+    assert "Do not call it again" in result
+    assert marks.read_text() == "x"
