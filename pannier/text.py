@@ -30,3 +30,8 @@ def duration(seconds: float) -> str:
 def printable(text: str) -> str:
     """Drops the characters that a terminal would obey, with which a model or a tool could rewrite the screen."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)
+
+
+def storable(text: str) -> str:
+    """Replaces half a surrogate pair, as from a cut emoji or an odd file name, which can be neither stored nor sent."""
+    return text.encode(errors="replace").decode()

@@ -11,7 +11,7 @@ from pannier.errors import PannierError
 from pannier.messages import Attachment, Chat, Message
 from pannier.prompts.templates import expand
 from pannier.settings import Settings
-from pannier.text import shorten
+from pannier.text import shorten, storable
 from pannier.tools.tool import Tool
 from pannier.user import User
 
@@ -96,6 +96,7 @@ class Conversation:
     ) -> Message:
         if len(text) > MAX_MESSAGE_CHARACTERS:
             raise PannierError(f"A message can hold {MAX_MESSAGE_CHARACTERS:,} characters; attach this as a file.")
+        text = storable(text)
         sent = expand(self.user, text, settings) if sent is None else sent
         question = Message(chat_id=self.chat_id, parent_id=parent_id, role="user", text=text)
         question.sent = None if sent == text else sent

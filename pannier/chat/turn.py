@@ -22,6 +22,7 @@ from pannier.prompts.requests import Exchange, record
 from pannier.servers.base import Chunk, WireMessage
 from pannier.servers.queue import Ticket
 from pannier.settings import Settings
+from pannier.text import storable
 from pannier.tools import gate
 from pannier.tools.tool import Tool
 from pannier.user import User
@@ -196,6 +197,7 @@ class Turn:
         self.job.publish(CallChanged(call.model_copy(deep=True)))
 
     def write(self, text: str) -> None:
+        text = storable(text)
         self.reply.text += text
         self._streamed(Wrote(text))
 

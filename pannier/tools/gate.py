@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from pannier.chat.events import Asked
 from pannier.memory import upkeep
 from pannier.messages import Call, CallOrigin
-from pannier.text import shorten
+from pannier.text import shorten, storable
 from pannier.tools.excerpt import excerpt, fits
 from pannier.tools.isolation import Crash
 from pannier.tools.log import Place, ToolLog
@@ -68,10 +68,10 @@ class _Passage:
 
     def __init__(self, user: User, call: Call, place: Place, redact: Callable[[str], str]) -> None:
         self.call = call
-        call.name = _storable(call.name[:MAX_NAME_CHARACTERS])
+        call.name = storable(call.name[:MAX_NAME_CHARACTERS])
         sent = json.dumps(call.arguments, ensure_ascii=False)
-        if sent != _storable(sent):
-            call.arguments = json.loads(_storable(sent))
+        if sent != storable(sent):
+            call.arguments = json.loads(storable(sent))
             call.repairs = [*call.repairs, "a broken character → ?"]
         self._user, self._place, self._redact = user, place, redact
         self._log = ToolLog(user.store)
@@ -140,7 +140,7 @@ class _Passage:
         call = self.call
         if len(call.result) > MAX_RESULT_CHARACTERS:
             self._fail(f"{call.name} ran, but its result is over {MAX_RESULT_CHARACTERS:,} characters and was dropped.")
-        call.result, self._traceback = self._redact(_storable(call.result)), _storable(self._traceback)
+        call.result, self._traceback = self._redact(storable(call.result)), storable(self._traceback)
         if not call.result.strip():
             call.result = "The result is empty."
         self._record()
@@ -186,11 +186,6 @@ class _InTurn(_Passage):
 
     def _show(self) -> None:
         self._turn.call_changed(self.call)
-
-
-def _storable(text: str) -> str:
-    """Replaces half a surrogate pair, as from a cut emoji or an odd file name, which can be neither stored nor sent."""
-    return text.encode(errors="replace").decode()
 
 
 def _too_slow(tool: Tool) -> str:

@@ -39,6 +39,9 @@ export default function ({ data, setTriggerValue }) {
     }, DRAFT_EVERY_MS);
   }
 
+  // Dialogs stand outside the element on which Streamlit says whether the theme is light or dark.
+  document.documentElement.style.colorScheme = getComputedStyle(document.querySelector(".stApp")).colorScheme;
+
   const listening = new AbortController();
   document.addEventListener("click", click, listening);
   document.addEventListener("input", type, listening);
