@@ -5,6 +5,7 @@ turn reads the last reply again. Its result cannot be mended afterwards, as a se
 """
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,9 @@ def convert(folder: Path, target: Path) -> Iterator[float]:
     _add_shape(writer, config)
     _add_tokenizer(writer, folder, config["vocab_size"])
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    tensors = {names.get_name(name, (".weight", ".bias")) or name: stored for name, stored in _tensors(folder)}
+    # The quantiser gives some layers more bits, and tells them by their place in the file: 2 must come before 10.
+    in_order = sorted(_tensors(folder), key=lambda tensor: [int(digits) for digits in re.findall(r"\d+", tensor[0])])
+    tensors = {names.get_name(name, (".weight", ".bias")) or name: stored for name, stored in in_order}
     for name, stored in tensors.items():
         kind = _written_as(stored)
         writer.add_tensor_info(name, stored.shape, kind, stored.size * kind.itemsize)
