@@ -39,6 +39,8 @@ class Connection:
             base_url=url,
             headers={"Authorization": f"Bearer {key}"} if key else {},
             timeout=httpx.Timeout(30, connect=5),
+            # llama.cpp and vLLM drop a connection that is idle for five seconds, even as a request sets out on it.
+            limits=httpx.Limits(keepalive_expiry=3),
             trust_env=not local,  # a proxy from the environment would take a local prompt off the machine
             # Loading certificates slows every start, and plain HTTP has no use for them.
             verify=httpx.URL(url).scheme == "https",
@@ -58,8 +60,10 @@ class Connection:
         return response
 
     async def lines(self, path: str, body: Json) -> AsyncGenerator[bytes]:
+        # llama.cpp hangs up, unannounced, just after a stream. Without TLS a new connection costs next to nothing.
+        headers = {"Connection": "close"} if self._client.base_url.scheme == "http" else {}
         with self._translated():
-            async with self._client.stream("POST", path, json=body, timeout=CHAT_TIMEOUT) as response:
+            async with self._client.stream("POST", path, json=body, headers=headers, timeout=CHAT_TIMEOUT) as response:
                 if not response.is_success:
                     await response.aread()
                     self._check(response)

@@ -88,7 +88,7 @@ class Answer:
             thinking=delta.get("reasoning_content") or delta.get("reasoning") or "",
             logprobs=(choice.get("logprobs") or {}).get("content") or [],
         )
-        if self._first_token is None and (chunk.text or chunk.thinking or self._calls):
+        if self._first_token is None and (chunk.text or chunk.thinking):
             self._first_token = time.monotonic()
         return chunk
 
@@ -115,7 +115,7 @@ class Answer:
                 # As text it is treated like any broken call that a model wrote out: asked for again, under a grammar.
                 chunk.text += f'{{"name": {json.dumps(call["name"])}, "arguments": {call["arguments"]}}}\n'
         now = time.monotonic()
-        first = self._first_token or now
+        first = self._first_token or self.started  # a call may arrive whole, long after it was begun
         chunk.ending = Ending(
             cut=cut,
             prompt_tokens=self._usage.get("prompt_tokens") or 0,
