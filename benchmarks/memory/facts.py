@@ -8,7 +8,7 @@ import click
 
 from benchmarks.memory import rig
 from benchmarks.memory.script import Fact, Turns, load_facts, planted
-from pannier.memory import actions
+from pannier.memory import actions, recall
 from pannier.memory.policy import Policy
 from pannier.memory.tokens import estimate
 
@@ -71,8 +71,11 @@ def _asked(model: str, messages: rig.Wire, facts: list[Fact]) -> Outcomes:
 @click.option("--model", default="", help="Without one, Pannier runs on a scripted server and nothing is answered.")
 @click.option("--facts", "name", type=click.Choice(["a", "b"]), default="a")
 @click.option("--sentences", default=1, help="The length of each reply in the small talk.")
+@click.option("--no-related", is_flag=True, help="Recall without the list of related words.")
 @click.option("--saved", type=Path, help="Keeps the plain summaries in this file, so that a run can be resumed.")
-def main(memory: str, model: str, name: str, sentences: int, saved: Path | None) -> None:
+def main(memory: str, model: str, name: str, sentences: int, no_related: bool, saved: Path | None) -> None:
+    if no_related:
+        recall.RELATED_WEIGHT = 0
     facts = load_facts(name)
     turns = planted(facts, sentences=sentences)
     if memory == "plain":

@@ -27,7 +27,11 @@ SYSTEM = "You are a helpful assistant. Answer briefly."
 PLAIN_KEPT_MESSAGES = 8
 PLAIN_PROMPT = "Summarise this conversation in about five bullet points. Keep names, ids, numbers and decisions.\n\n"
 # It stands in for the summaries of the replayed turns. It holds no fact, which is the worst case.
-SCRIPTED_SUMMARY = "\n".join(["- The user asked about hobbies, nature and everyday matters, and got short tips."] * 5)
+SCRIPTED_SUMMARY = """- The user asked about hobbies, nature and everyday matters.
+- The assistant gave short tips, such as starting small and taking notes.
+- The user mentioned things that they had read or spent time on.
+- Several friends of the user came up, with their interests.
+- The user also shared some personal details, which were noted."""
 
 Wire = list[dict[str, str]]
 

@@ -110,13 +110,18 @@ async def summarise(dialogue: Dialogue, policy: Policy, budget: Budget, send: Se
     prompt = build_prompt(dialogue, tail, replace(dialogue.past, turns=turns))
     changes: dict[str, Any] = {"temperature": 0, "max_tokens": budget.summary, "think": False}
     answer = await (send(prompt, changes) if send else dialogue.complete(dialogue.request(prompt, **changes)))
-    text = _THINKING.sub("", answer.text).strip()
-    if answer.cut and "\n" in text:
-        # Half a line may end in half an id.
-        text = text.rpartition("\n")[0].strip()
-    if answer.calls or text.startswith(("{", "<tool_call")) or not re.search(r"\w", text):
+    return Summary(_summary_text(dialogue, answer), turns[0][0].id, turns[-1][1].id)
+
+
+def _summary_text(dialogue: Dialogue, answer: Chunk) -> str:
+    from pannier.calling.leaks import is_call  # the calling modes import this package
+
+    # A small model at temperature 0 may repeat one line until it is cut off.
+    text = "\n".join(dict.fromkeys(_THINKING.sub("", answer.text).strip().splitlines()))
+    if answer.calls or is_call(text, dialogue.tools, answer.cut) or not re.search(r"\w", text):
         raise PannierError("The model wrote no summary; try again, or change the summary prompt.")
-    return Summary(text, turns[0][0].id, turns[-1][1].id)
+    # Half a line may end in half an id.
+    return (text.rpartition("\n")[0] or text.rpartition(" ")[0] or text).strip() if answer.cut else text
 
 
 async def apply(dialogue: Dialogue, chosen: Plan, summary: Summary | None, started: float) -> Fold:

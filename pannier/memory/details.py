@@ -99,6 +99,6 @@ def _best_first(details: Sequence[Detail]) -> list[int]:
 
     def rank(place: int) -> tuple[float, int]:
         rarity = sum(1 / uses[word] for word in words[place]) / max(len(words[place]), 1)
-        return round(details[place].worth * (0.4 + 0.6 * rarity), 1), details[place].message_id
+        return round(details[place].worth * (0.2 + 0.8 * rarity), 1), details[place].message_id
 
     return sorted(range(len(details)), key=rank, reverse=True)

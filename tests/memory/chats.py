@@ -43,7 +43,9 @@ class Chatter:
         async def run(_):
             return self.result
 
-        self.tools = [Tool("fetch", "Fetches a record.", {"type": "object", "properties": {}}, run)]
+        self.tools = [
+            Tool("fetch", "Fetches a record.", {"type": "object", "properties": {"page": {"type": "number"}}}, run)
+        ]
         self.settings = self.settings.changed(tool_mode="native")
 
     def add(self, *turns):

@@ -64,12 +64,14 @@ def test_it_runs_after_a_reply_and_gives_way_to_a_new_message(engine, ollama, se
     assert until(lambda: chat.dialogue().past.fold.summary) == SUMMARY
 
 
+CALLS = [Say(calls=[("fetch", {})]), Say('[{"name": "fetch", "arguments": {}}]')]
 FAILURES = [Say(""), Say(thinking="Let me", done_reason="length"), Say("<think>Let me"), Say(status=500, error="no")]
 
 
-@pytest.mark.parametrize("failure", [*FAILURES, Say("- Half", done_reason=None), Say(calls=[("fetch", {})])])
+@pytest.mark.parametrize("failure", [*FAILURES, Say("- Half", done_reason=None), *CALLS])
 def test_a_failed_summary_changes_nothing(chat, ollama, failure):
-    chat.fill(DUE + 1)
+    chat.offer_tool()
+    chat.fill(DUE)
     before = chat.dialogue().prompt().messages
     ollama.say(failure)
     chat.idle()

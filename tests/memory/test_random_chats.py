@@ -1,5 +1,6 @@
 """Over random chats: no prompt exceeds the budget, no call loses its result, and undo restores the prompt."""
 
+import json
 import random
 
 import pytest
@@ -19,6 +20,8 @@ class Walk:
     def __init__(self, chat, seed):
         self.chat, self.random, self.undone = chat, random.Random(seed), 0
         chat.offer_tool()
+        if seed % 3 == 2:
+            chat.settings = chat.settings.changed(tool_mode="guided")
         chat.ollama.respond = self.respond
         self.resize()
 
@@ -30,7 +33,9 @@ class Walk:
             return self.random.choice(["", "- " + self.text(1, 4), "- Short."])
         if self.random.random() < 0.3:
             self.chat.result = self.text(1, 20, 2000)
-            return Say(calls=[("fetch", {})] * self.random.randint(1, 2))
+            calls = [("fetch", {"page": self.random.random()}) for _ in range(self.random.randint(1, 2))]
+            written = json.dumps([{"name": name, "arguments": arguments} for name, arguments in calls])
+            return Say(calls=calls) if body.get("tools") else written
         return self.text(1, 3, 8)
 
     def branch(self):
