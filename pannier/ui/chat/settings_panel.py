@@ -70,7 +70,7 @@ def _show_limits(model: ModelInfo) -> None:
 def _bound(field: str, value: object, options: list[str] | None = None) -> dict[str, Any]:
     """Returns a widget's arguments. A value set elsewhere, as by a preset, gets a new widget that starts with it."""
     keys = st.session_state.setdefault("setting_keys", {})
-    if keys.get(field, "") not in st.session_state or st.session_state[keys[field]] != value:
+    if field not in keys or keys[field] not in st.session_state or st.session_state[keys[field]] != value:
         keys[field] = f"{field}_{new_id()}"
     shown = {"value": value} if options is None else {"options": options, "index": _index(options, value)}
     return shown | {"key": keys[field], "on_change": _store, "args": (field, keys[field])}
