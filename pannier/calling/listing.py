@@ -5,56 +5,25 @@ from collections.abc import Sequence
 
 from pannier.messages import Call
 from pannier.servers.base import Json
-from pannier.tools.schema import alternatives, as_schema, description, properties, required, without_null
+from pannier.tools.schema import alternatives, as_schema, properties, required
 from pannier.tools.tool import Tool
 
 MAX_CALLS = 8
 
 
 def listing(tools: Sequence[Tool]) -> str:
-    """Returns a line for each tool. This takes a third fewer tokens than JSON schemas."""
-    return "\n".join(map(_line, tools))
+    """Returns the tools as JSON. Signatures would be shorter, but small models choose worse among them."""
+    return json.dumps([_entry(tool) for tool in tools], ensure_ascii=False)
 
 
 def catalogue(tools: Sequence[Tool]) -> str:
     return ", ".join(tool.name for tool in tools)
 
 
-def _line(tool: Tool) -> str:
-    examples = [f"For requests like: {json.dumps(one, ensure_ascii=False)}" for one in tool.examples]
-    words = " ".join([tool.description, *_meanings(tool.parameters, ""), *examples])
-    return f"- {tool.name}({_fields(tool.parameters)}): {' '.join(words.split())}"
-
-
-def _fields(schema: Json) -> str:
-    needed = required(schema)
-    return ", ".join(
-        f"{name}: {_kind(child)}" if name in needed else f"{name}?: {_kind(without_null(child))}"
-        for name, child in properties(schema).items()
-    )
-
-
-def _kind(schema: Json) -> str:
-    def of(form: Json) -> str:
-        if "enum" in form:
-            return "|".join(map(str, form["enum"]))
-        if "items" in form:
-            return f"[{_kind(as_schema(form['items']))}]"
-        return f"{{{_fields(form)}}}" if properties(form) else str(form.get("type", "any"))
-
-    return "|".join(map(of, alternatives(schema)))
-
-
-def _meanings(schema: Json, prefix: str) -> list[str]:
-    found = []
-    for form in alternatives(schema):
-        if "items" in form:
-            found += _meanings(as_schema(form["items"]), prefix)
-        for name, child in properties(form).items():
-            if meaning := description(without_null(child)):
-                found.append(f"{prefix}{name}: {meaning}")
-            found += _meanings(child, f"{prefix}{name}.")
-    return found
+def _entry(tool: Tool) -> Json:
+    examples = [f"Example: {example}" for example in tool.examples]
+    parameters = tool.definition()["function"]["parameters"]["properties"]
+    return {"name": tool.name, "description": " ".join([tool.description, *examples]), "parameters": parameters}
 
 
 def written(calls: Sequence[Call]) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from pannier.attachments.notes import question_message
+from pannier.attachments import notes
 from pannier.calling import subset
 from pannier.calling.closing import close
 from pannier.calling.leaks import Screen, is_call, read_calls
@@ -61,7 +61,7 @@ class Native:
         return [*asked, {"role": "assistant", "content": reply.text}]
 
     def _so_far(self, question: Message, reply: Message, thinking: bool = True) -> list[WireMessage]:
-        messages = [question_message(self._dialogue, question, reply)]
+        messages = [notes.question_message(self._dialogue, question, reply)]
         for round_ in reply.rounds:
             calls = [{"id": c.id, "function": {"name": c.name, "arguments": c.arguments}} for c in round_.calls]
             # Some templates show a message's text or its calls, never both.

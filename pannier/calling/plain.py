@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from pannier.attachments.notes import question_message
+from pannier.attachments import notes
 from pannier.calling.listing import written
 from pannier.calling.mode import Head, instructions, with_hint
 from pannier.messages import Message
@@ -32,7 +32,7 @@ class Plain:
         return [*asked, {"role": "assistant", "content": reply.text}]
 
     def so_far(self, question: Message, reply: Message) -> list[WireMessage]:
-        messages = [question_message(self._dialogue, question, reply)]
+        messages = [notes.question_message(self._dialogue, question, reply)]
         for round_ in reply.rounds:
             results = "\n".join(f"Result: {call.result}" for call in round_.calls)
             messages += [{"role": "assistant", "content": written(round_.calls)}, {"role": "user", "content": results}]

@@ -34,7 +34,7 @@ FROM_RESULTS = "Now answer my question in plain words."
 
 
 def briefing(tools: str) -> str:
-    return f"You have access to the following tools:\n<tools>\n{tools}\n</tools>\n\n{RULES}\n\n{EXAMPLE}"
+    return f"You have access to the following tools:\n<tools>{tools}</tools>\n\n{RULES}\n\n{EXAMPLE}"
 
 
 def shortlist(tools: str) -> str:

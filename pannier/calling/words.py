@@ -34,8 +34,8 @@ def stems(text: str) -> set[str]:
 
 
 def identifiers(text: str) -> list[str]:
-    """Returns the spans that look like a code, a number or an address."""
-    return [span for span in _SPAN.findall(folded(text)) if re.search(r"[\d@]", span)]
+    """Returns the spans that look like a code, a number, an address or a file's name."""
+    return [span for span in _SPAN.findall(folded(text)) if re.search(r"[\d@]|\w\w\.\w\w", span)]
 
 
 def name_stems(tool: Tool) -> set[str]:

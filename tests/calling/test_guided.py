@@ -1,0 +1,153 @@
+import json
+import math
+import re
+
+import pytest
+
+from tests.support.scripted import Say
+
+pytestmark = pytest.mark.usefixtures("club")
+
+IDA = ("find_member", {"email": "ida@club.test"})
+LOANS = ("list_loans", {"card": 731})
+
+
+@pytest.fixture
+def settings(settings):
+    return settings.changed(model="plain")
+
+
+def leaning(chance, text="Hmm"):
+    """An answer in words whose first token had this chance of opening a call."""
+    options = [{"token": text, "logprob": math.log(1 - chance)}, {"token": '[{"', "logprob": math.log(chance)}]
+    return Say(text, logprobs=[options[0] | {"top_logprobs": options}])
+
+
+def listed(*calls):
+    return json.dumps([{"name": name, "arguments": arguments} for name, arguments in calls])
+
+
+def writes(*calls, unsure=()):
+    """A list of calls, with a low probability on the tokens in `unsure`."""
+    text = listed(*calls)
+    tokens = [{"token": one, "logprob": -3 if one in unsure else 0} for one in re.findall(r"\w+|\W+", text)]
+    return Say(text, logprobs=tokens)
+
+
+def made(reply):
+    return [(call.name, call.arguments) for call in reply.calls]
+
+
+def allowed(request):
+    return [form["properties"]["name"]["const"] for form in request["format"]["items"]["anyOf"]]
+
+
+def test_a_turn_that_needs_no_tool_is_one_request_with_nothing_after_the_question(ollama, ask):
+    ollama.say(leaning(0.01, "Hello."))
+    assert ask("Hi").text == "Hello."
+    [request] = ollama.requests
+    assert request["messages"][-1] == {"role": "user", "content": "Hi"}
+    assert not request.keys() & {"tools", "format"}
+
+
+def test_without_probabilities_a_written_call_runs_and_each_request_extends_the_last(ollama, ask):
+    ollama.say(listed(IDA), "It is Ida.", "731.")
+    assert made(ask("Who is ida@club.test?")) == [IDA]
+    assert ask("Her card?").text == "731."
+    prompts = [ollama.render(request) for request in ollama.requests]
+    assert all(map(str.startswith, prompts[1:], prompts))
+    assert "card 731" in prompts[-1]
+
+
+def test_a_clue_in_the_question_tips_a_model_that_hesitates(ollama, ask):
+    ollama.say(leaning(0.35, "Maybe."), leaning(0.35, "Invented."), writes(IDA), "It is Ida.")
+    assert ask("Is it so?").text == "Maybe."
+    reply = ask("Who is ida@club.test?")
+    assert (made(reply), reply.text) == ([IDA], "It is Ida.")
+
+
+def test_a_made_up_argument_is_asked_for_and_leaves_a_record(ollama, ask):
+    ollama.say(leaning(0.9), writes(("find_member", {"email": "john@example.com"})), "Which email?")
+    reply = ask("Find a member")
+    assert (reply.calls, reply.text) == ([], "Which email?")
+    assert "made up email" in reply.notices[0]
+    assert "email" in ollama.requests[-1]["messages"][-1]["content"]
+
+
+@pytest.mark.parametrize(("unsure", "runs"), [((), True), (("12",), False)])
+def test_a_value_that_is_not_copied_passes_only_if_the_model_is_sure(ollama, ask, unsure, runs):
+    ollama.say(leaning(0.9), writes(("list_loans", {"card": 12}), unsure=unsure))
+    assert bool(ask("Prêts de la carte douze").calls) == runs
+
+
+def test_an_optional_argument_that_nobody_asked_for_is_left_out(ollama, ask):
+    ollama.say(leaning(0.9), writes(("list_loans", {"card": 731, "state": "late"}), unsure=["late"]))
+    reply = ask("Loans on 731")
+    assert made(reply) == [LOANS]
+    assert "late" in reply.calls[0].repairs[0]
+
+
+def test_a_call_with_no_sign_that_it_is_meant_gives_way_to_an_answer(ollama, ask):
+    ollama.say(leaning(0.9), writes(("opening_hours", {}), unsure=["opening_hours"]), "Oslo.")
+    reply = ask("Capital of Norway?")
+    assert (reply.calls, reply.text) == ([], "Oslo.")
+    assert "opening_hours was not run" in reply.notices[0]
+
+
+def test_a_missing_argument_is_fetched_by_another_tool_and_never_by_a_write(ollama, ask):
+    guess = writes(("list_loans", {"card": 1}), unsure=["1"])
+    ollama.say(leaning(0.9), guess, writes(IDA), writes(LOANS), "A canoe.")
+    reply = ask("What has ida@club.test got out?")
+    assert (made(reply), reply.text) == ([IDA, LOANS], "A canoe.")
+    offered = [allowed(request) for request in ollama.requests if "format" in request]
+    assert ["cancel_card" in names for names in offered] == [True, False, False]
+
+
+def test_a_part_of_the_question_that_was_skipped_gets_its_call(ollama, ask):
+    other = ("find_member", {"email": "bo@club.test"})
+    ollama.say(leaning(0.9), writes(IDA), writes(other), "Both are members.")
+    assert made(ask("Who are ida@club.test and bo@club.test?")) == [IDA, other]
+
+
+def test_a_call_repeated_for_ever_runs_once(ollama, ask):
+    ollama.respond = lambda body: '{"answer": "Ida."}' if "answer" in str(body.get("format")) else listed(IDA)
+    reply = ask("Who is ida@club.test?")
+    assert (made(reply), reply.text) == ([IDA], "Ida.")
+
+
+def test_a_call_cut_off_by_the_reply_length_is_written_again_with_room(ollama, ask):
+    ollama.say(Say('[{"name": "find_m', done_reason="length"), listed(IDA), "Ida.")
+    assert made(ask("Who is ida@club.test?", max_tokens=4)) == [IDA]
+    assert ollama.requests[1]["options"]["num_predict"] > 100
+
+
+def test_a_required_tool_is_called_whatever_the_question(ollama, ask):
+    ollama.say(writes(("opening_hours", {}), unsure=["opening_hours"]))
+    assert made(ask("Hi", tool_choice="required")) == [("opening_hours", {})]
+
+
+def test_with_an_output_schema_the_tool_runs_and_then_the_answer_fits(ollama, ask):
+    ollama.say(leaning(0.9), writes(IDA), leaning(0.01), '{"name": "Ida"}')
+    reply = ask("Who is ida@club.test?", output_schema={"type": "object"})
+    assert (made(reply), reply.text, reply.status) == ([IDA], '{"name": "Ida"}', "done")
+
+
+def test_a_thinking_model_is_left_to_its_own_decision(ollama, ask):
+    ollama.say(Say("Oslo.", thinking="[A capital]", logprobs=leaning(0.9).logprobs))
+    assert ask("Capital of Norway?").text == "Oslo."
+
+
+@pytest.mark.parametrize("name", ["plain", "native"])
+def test_among_a_hundred_tools_a_subset_is_offered_and_shown(ollama, ask, plugins, name):
+    one = '@tool\ndef gauge_{0}(unit: str) -> str:\n    """Reads gauge {0} of the old pump house."""\n    return ""\n'
+    (plugins / "a_crowd.py").write_text("from pannier import tool\n" + "".join(map(one.format, range(100))))
+    ollama.say(*([listed(IDA)] * 2 if name == "plain" else [Say(calls=[IDA])]))
+    reply = ask("Find the member ida@club.test", model=name)
+    assert made(reply) == [IDA]
+    assert "find_member" in reply.notices[0]
+    assert "Finds a club member" in ollama.render(ollama.requests[-1])
+    assert max(map(ollama.count, ollama.requests)) < 2400
+    before = ollama.requests[-1]
+    ask("Thanks", model=name)
+    after = ollama.requests[-1]
+    assert (after["messages"][0], after.get("tools")) == (before["messages"][0], before.get("tools"))
