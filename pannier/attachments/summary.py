@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import time
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from pannier.attachments.passages import Passage, cite
 from pannier.attachments.shelf import File, Shelf
 from pannier.attachments.wording import quote
 from pannier.chat.prompt import Prompt
-from pannier.errors import PannierError, PromptTooLong
+from pannier.errors import PannierError, PromptTooLong, ServerError
 from pannier.memory.tokens import estimate
 from pannier.servers.base import WireMessage
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 PART_TOKENS = 2000  # small models lose the thread of more, and each further token is slower to read
 SUMMARY_TOKENS = 150
+SECOND_TEMPERATURE = 0.7
 REQUEST = (
     "Summarize the text above in two or three sentences, in its own language. "
     "Keep the most important names, numbers and conclusions."
@@ -85,17 +87,25 @@ class Summarizer:
         return summary
 
     async def _ask(self, text: str, where: str) -> str:
+        """At temperature 0, a model that loops or stays silent on a part would do so at every retry."""
+        with suppress(ServerError):
+            if summary := await self._send(text, where, temperature=0):
+                return summary
+        self._turn.notice(f"The first summary of {self._file.name}, {where} failed, so the model was asked again.")
+        if summary := await self._send(text, where, temperature=SECOND_TEMPERATURE):
+            return summary
+        raise PannierError(
+            f"The model gave no summary of {self._file.name}, {where}; retry to go on from there, "
+            "or choose another model."
+        )
+
+    async def _send(self, text: str, where: str, temperature: float) -> str:
         messages: list[WireMessage] = [{"role": "user", "content": text}]
         prompt = Prompt(messages, [], {"attached": self._turn.dialogue.counter.messages(messages)})
         started = time.monotonic()
         answer = await self._turn.send(
-            prompt, f"summary of {where}", max_tokens=self._summary_tokens, temperature=0, think=False
+            prompt, f"summary of {where}", max_tokens=self._summary_tokens, temperature=temperature, think=False
         )
         self._seconds.append(time.monotonic() - started)
         self._turn.step_aside()
-        if not answer.text.strip():
-            raise PannierError(
-                f"The model gave no summary of {self._file.name}, {where}; retry to go on from there, "
-                "or choose another model."
-            )
         return answer.text.strip()

@@ -176,11 +176,19 @@ def test_a_stopped_summary_goes_on_where_it_stopped(ollama, conversation, settin
 
 
 def test_an_empty_part_summary_is_an_error_and_is_not_kept(ollama, send, conversation, settings):
-    ollama.say("")
+    ollama.say("", "")
     reply = send("Summarize this", LONG)
     assert "no summary of long.txt, lines 1–" in reply.error
     assert conversation.retry(reply, settings).wait(60).status == "done"
-    assert parts(ollama)[0] == parts(ollama)[1]
+    assert parts(ollama)[0] == parts(ollama)[2]
+
+
+def test_a_part_on_which_the_model_loops_is_asked_again_more_freely(ollama, send):
+    ollama.say(Say("the the the", done_reason=None), "A harbour.")
+    reply = send("Summarize this", LONG)
+    assert reply.status == "done" and "asked again" in reply.notices[0]
+    assert [body["options"]["temperature"] > 0 for body in ollama.requests[:2]] == [False, True]
+    assert "A harbour." in prompt(ollama) and "the the the" not in prompt(ollama)
 
 
 def test_a_part_that_the_server_finds_too_long_is_halved(ollama, send):
