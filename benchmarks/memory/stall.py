@@ -16,11 +16,17 @@ QUESTION = FACTS[0].asked
 
 def filled(chat: rig.Chat, *, to_the_limit: bool) -> Turns:
     """Adds turns until compaction is due or, with `to_the_limit`, until the next question cannot fit."""
+
+    def is_full() -> bool:
+        budget = Budget.of(chat.dialogue(), Policy())
+        return budget.used >= (budget.free if to_the_limit else budget.trigger)
+
     for count, turn in enumerate(SCRIPT, 1):
         chat.add([turn])
-        budget = Budget.of(chat.dialogue(), Policy())
-        if budget.used >= (budget.free if to_the_limit else budget.trigger):
-            return SCRIPT[:count]
+        if is_full():
+            cache(chat)
+            if is_full():  # also by the server's own count
+                return SCRIPT[:count]
     raise SystemExit("The script is too short to fill the window.")
 
 
@@ -33,7 +39,6 @@ def with_pannier(model: str, *, idle: bool) -> tuple[Turns, float]:
     with rig.fresh_engine() as engine:
         chat = rig.Chat(engine, model)
         turns = filled(chat, to_the_limit=not idle)
-        cache(chat)
         if idle:
             dialogue, started = chat.dialogue(), time.monotonic()
             engine.loop.call_soon_threadsafe(lambda: engine.read_ahead.want(dialogue, compact=True))
@@ -60,13 +65,15 @@ def with_plain_summary(model: str, turns: Turns) -> float:
 
 
 @click.command(help=__doc__)
-@click.argument("case", type=click.Choice(["idle", "no-idle"]))
 @click.option("--model", required=True)
-def main(case: str, model: str) -> None:
-    turns, ours = with_pannier(model, idle=case == "idle")
-    print(f"Pannier: {ours:.2f} s", flush=True)
+def main(model: str) -> None:
+    turns, after_idle = with_pannier(model, idle=True)
+    print(f"Pannier, after idle time: {after_idle:.2f} s")
+    _, at_once = with_pannier(model, idle=False)
+    print(f"Pannier, with no idle time: {at_once:.2f} s")
+    # It gets the shorter of the two chats, which is in its favour.
     plain = with_plain_summary(model, turns)
-    print(f"Plain summary: {plain:.2f} s ({plain / ours:.1f} times as long)")
+    print(f"Plain summary: {plain:.2f} s ({plain / after_idle:.1f} and {plain / at_once:.2f} times as long)")
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ Send = Callable[[Prompt, dict[str, Any]], Awaitable[Chunk]]
 
 MIN_SUMMARY_TOKENS = 24
 # The titles, the acknowledgement and the template's marks around the summary.
-WRAPPING_TOKENS = 45
+WRAPPING_TOKENS = 55
 _THINKING = re.compile(r"<think>.*?(</think>|\Z)", re.S)
 
 

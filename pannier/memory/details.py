@@ -29,15 +29,23 @@ class Detail(BaseModel):
     """A sentence that holds something a later question may need. A bare value would mean nothing to the model."""
 
     message_id: int
-    line: str
+    speaker: str
+    text: str
     values: list[str]
     worth: float
-    from_model: bool = False
     kept: bool = False  # it is in the prompt
+
+    @property
+    def line(self) -> str:
+        return f"{self.speaker}: {self.text}"
+
+    @property
+    def from_model(self) -> bool:
+        return self.speaker == "Assistant"
 
     def missing_from(self, summary: str) -> list[str]:
         """Returns the values that a summary lacks or, for a sentence without any, the words."""
-        wanted = self.values or keywords(self.line.partition(": ")[2])
+        wanted = self.values or keywords(self.text)
         text = summary.lower()
         return [one for one in wanted if one.lower() not in text or not _stands_alone(one.lower(), text)]
 
@@ -59,8 +67,7 @@ def _detail(passage: Passage, pasted: bool) -> Detail | None:
     if not worth or not keywords(passage.text):
         return None
     values = list(dict.fromkeys(match.group() for match in found))
-    from_model = passage.speaker == "Assistant"
-    return Detail(message_id=passage.message_id, line=passage.line, values=values, worth=worth, from_model=from_model)
+    return Detail(**passage._asdict(), values=values, worth=worth)
 
 
 def find_details(messages: Iterable[Message]) -> list[Detail]:
@@ -82,7 +89,7 @@ def choose_details(details: Sequence[Detail], summary: str, counter: Counter, al
     unique = list({detail.line: detail for detail in details}.values())
     for place in _best_first(unique)[:MAX_DETAILS]:
         detail = unique[place]
-        cost = counter.text(f"{detail.line}\n")
+        cost = counter.text(f"{detail.text}\n")
         fits = cost <= (min(left, model_left) if detail.from_model else left)
         kept = fits and bool(detail.missing_from(summary))
         if kept:
@@ -94,7 +101,7 @@ def choose_details(details: Sequence[Detail], summary: str, counter: Counter, al
 
 def _best_first(details: Sequence[Detail]) -> list[int]:
     """Ranks by worth, less for a sentence that is much like the others. The newer wins a tie."""
-    words = [[word for word in keywords(one.line.partition(": ")[2]) if not word.isdigit()] for one in details]
+    words = [[word for word in keywords(one.text) if not word.isdigit()] for one in details]
     uses = collections.Counter(word for own in words for word in own)
 
     def rank(place: int) -> tuple[float, int]:

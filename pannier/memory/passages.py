@@ -2,7 +2,8 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from pannier.messages import Message
@@ -10,6 +11,7 @@ from pannier.store.search import indexable
 
 PASSAGE_WIDTH = 240
 SPEAKERS = {"user": "User", "assistant": "Assistant"}
+_LEADS = {"User": "Remember what I told you earlier:", "Assistant": "You said earlier:"}
 
 # The look-behinds spare titles and initials, such as "Dr. Okafor".
 _BREAK = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DMS][rst]\.)(?<!\bMrs\.)(?<!\bProf\.)\s+|(?<=[。！？])|\n+")
@@ -51,6 +53,15 @@ class Passage(NamedTuple):
     @property
     def is_personal(self) -> bool:
         return self.speaker == "User" and bool(_PERSONAL.search(self.text))
+
+
+def retold(lines: Iterable[tuple[str, str]], between: str) -> str:
+    """Returns (speaker, text) pairs in the user's voice. Small models skip over a transcript inside a message."""
+    parts = []
+    for speaker, run in groupby(lines, key=lambda line: line[0]):
+        lead = _LEADS.get(speaker, f"{speaker} from earlier, which may be out of date:")
+        parts.append(between.join([lead, *(text for _, text in run)]))
+    return "\n".join(parts)
 
 
 def is_request(text: str) -> bool:

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from pannier.memory.checkpoints import Fold, fold_in_force
-from pannier.memory.passages import SPEAKERS
+from pannier.memory.passages import SPEAKERS, retold
 from pannier.memory.pins import Pin, pins_of
 from pannier.memory.tokens import MESSAGE_TOKENS
 from pannier.messages import Call, Message
@@ -50,13 +50,14 @@ class Past:
     @property
     def summary_text(self) -> str:
         pinned = {pin.message_id for pin in self.pins}
-        lines = [
-            detail.line
+        details = [
+            (detail.speaker, detail.text)
             for detail in self.fold.details
-            if detail.kept and (detail.message_id not in pinned or detail.line.startswith("Result"))
+            if detail.kept and (detail.message_id not in pinned or detail.speaker not in SPEAKERS.values())
         ]
-        parts = {"Said earlier in this chat:": "\n".join(lines), "Summary of this chat so far:": self.fold.summary}
-        return "\n\n".join(f"{title}\n{text}" for title, text in parts.items() if text)
+        summary = self.fold.summary and f"Summary of this chat so far:\n{self.fold.summary}"
+        # Sorted by speaker alone, each one's details share one heading and keep their order.
+        return "\n\n".join(filter(None, [retold(sorted(details, key=lambda line: line[0]), "\n"), summary]))
 
 
 def load_past(dialogue: Dialogue, fold: Fold | None = None) -> Past:

@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from pannier.memory.passages import Passage, is_request, keywords, passages
+from pannier.memory.passages import Passage, is_request, keywords, passages, retold
 from pannier.messages import Message, Note
 from pannier.store.search import indexable, phrase
 from pannier.text import shorten
@@ -21,7 +21,8 @@ from pannier.text import shorten
 if TYPE_CHECKING:
     from pannier.chat.dialogue import Dialogue
 
-TITLE = "From earlier in this chat:"
+CLOSING = "Given that:"
+LEAD_TOKENS = 16
 # Every recalled token is read before the first token of the answer, so recall takes few and short passages.
 MAX_TOKENS = 160
 MAX_PASSAGES = 4
@@ -47,7 +48,7 @@ def recall(dialogue: Dialogue, question: str, room: int) -> list[Note]:
     if not fold.id:
         return []
     terms = _terms(dialogue, question)
-    left = min(room, MAX_TOKENS) - dialogue.counter.text(TITLE)
+    left = min(room, MAX_TOKENS) - LEAD_TOKENS
     most = MAX_PASSAGES if is_request(question[-400:]) or is_request(question[:400]) else MAX_PASSAGES // 2
     chosen: list[Passage] = []
     for group in _ranked(dialogue, terms):
@@ -59,8 +60,9 @@ def recall(dialogue: Dialogue, question: str, room: int) -> list[Note]:
     chosen.sort(key=lambda passage: passage.message_id)
     if not chosen:
         return []
-    lines = [passage.line for passage in chosen]
-    return [Note(source="recalled", label=shorten(" · ".join(lines), 200), text="\n".join([TITLE, *lines]))]
+    text = retold([(passage.speaker, passage.text) for passage in chosen], " ")
+    label = shorten(" · ".join(passage.text for passage in chosen), 200)
+    return [Note(source="recalled", label=label, text=f"{text}\n{CLOSING}")]
 
 
 def _terms(dialogue: Dialogue, question: str) -> list[Term]:
@@ -84,7 +86,7 @@ def _reach_back(dialogue: Dialogue, common: Sequence[Term]) -> None:
     """Only the newest uses of a common word were found. Adds the old messages that hold them all, or a detail."""
     together = _search(dialogue, " AND ".join(term.query for term in common)) if len(common) > 1 else []
     for term in common:
-        details = [detail.message_id for detail in dialogue.past.fold.details if term.word in detail.line.lower()]
+        details = [detail.message_id for detail in dialogue.past.fold.details if term.word in detail.text.lower()]
         term.hits.extend(together + details)
 
 

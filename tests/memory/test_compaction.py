@@ -218,7 +218,7 @@ def test_ask_has_the_same_memory(cli, ollama):
     messages = ["My badge is QX-7781.", *["Describe the view."] * 12, "Which badge do I have?"]
     done = cli("ask", "--model", "plain", "--no-tools", "--context", 2048, *messages)
     assert done.returncode == 0, done.stderr
-    assert "User: My badge is QX-7781." in done.stderr
+    assert "Recalled: My badge is QX-7781." in done.stderr
 
 
 def test_a_call_that_a_crash_left_open_gets_a_result(chat):
