@@ -24,6 +24,8 @@ class LazyGroup(click.Group):
 
 
 def main() -> None:
+    # httpx loads its own command line, and rich with it, unless that import fails. It is a tenth of a start.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     group = click.group("pannier", cls=LazyGroup, invoke_without_command=True)(web_options)
     try:
         sys.exit(group.main(prog_name="pannier", standalone_mode=False))

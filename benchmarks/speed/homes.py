@@ -1,0 +1,54 @@
+"""Data folders as they are after long use."""
+
+import random
+from pathlib import Path
+
+from benchmarks import tool_log
+from pannier.messages import Chat, Message, Usage
+from pannier.settings import Settings
+from pannier.store import Store
+
+SETTINGS = Settings(model="native:latest")
+WORDS = "index table order customer import test price parcel query schema backup column report export".split()  # noqa: SIM905
+
+
+def _sentence(chance: random.Random, length: int) -> str:
+    return " ".join(chance.choices(WORDS, k=length)).capitalize() + f" {chance.randrange(10**6)}."
+
+
+def _add_turns(store: Store, chat_id: str, turns: int, chance: random.Random) -> None:
+    last = None
+    for _ in range(turns):
+        question = store.messages.add(Message(chat_id=chat_id, parent_id=last, role="user", text=_sentence(chance, 12)))
+        text = f"{_sentence(chance, 25)}\n\n- **{_sentence(chance, 5)}**\n- {_sentence(chance, 15)}"
+        usage = Usage(prompt_tokens=900, reply_tokens=70, write_seconds=5, first_token_seconds=0.5)
+        reply = Message(chat_id=chat_id, parent_id=question.id, role="assistant", text=text, usage=usage)
+        last = store.messages.add(reply.model_copy(update={"settings": SETTINGS})).id
+    store.chats.move_head(chat_id, last or 0)
+
+
+def add_chat(home: Path, title: str, messages: int) -> str:
+    store = Store(home)
+    with store.db.transaction():
+        chat_id = store.chats.add(Chat(settings=SETTINGS, title=title)).id
+        _add_turns(store, chat_id, messages // 2, random.Random(messages))
+    store.db.close()
+    return chat_id
+
+
+def fill(home: Path, chats: int, tools: int) -> Path:
+    """Writes chats of six messages and ten logged calls each. Returns a folder with that many tools."""
+    tool_log.fill(home, chats * 10)
+    store, chance = Store(home), random.Random(0)
+    with store.db.transaction():
+        for chat in store.chats.recent(chats):
+            _add_turns(store, chat.id, 3, chance)
+    store.db.close()
+    plugins = home / "many_plugins"
+    plugins.mkdir()
+    for number in range(tools):
+        (plugins / f"tool_{number}.py").write_text(
+            f'from pannier import tool\n\n\n@tool\ndef find_{number}(code: str) -> str:\n    """Finds record {number}.'
+            '\n\n    Args:\n        code: Its code.\n    """\n    return code\n'
+        )
+    return plugins
