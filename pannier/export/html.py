@@ -14,7 +14,14 @@ from pannier.export.transcript import Transcript, as_json, call_facts
 def _markdown() -> MarkdownIt:
     # With images off, `![a](url)` is left as a link, which fetches nothing until it is clicked.
     parser = MarkdownIt("js-default", {"breaks": True}).disable("image")
-    parser.use(dollarmath_plugin, allow_labels=False, allow_space=False, allow_digits=False, double_inline=True)
+    parser.use(
+        dollarmath_plugin,
+        allow_labels=False,
+        allow_blank_lines=False,
+        allow_space=False,
+        allow_digits=False,
+        double_inline=True,
+    )
     parser.use(texmath_plugin, "brackets")
     # Typesetting needs a script or fonts, so a formula is kept as its TeX, safe from Markdown's emphasis and escapes.
     for rule in ("math_inline", "math_inline_double", "math_block", "math_block_eqno"):

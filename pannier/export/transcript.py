@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from datetime import datetime
 
+from pannier.attachments.shelf import Shelf
 from pannier.messages import Call, Chat, Message
 from pannier.settings import Settings
 from pannier.store import Store
@@ -24,6 +25,7 @@ class Entry:
     when: str
     version: str  # empty unless the message has edits or retries
     settings: dict[str, str]  # empty if the reply before it ran with the same
+    images: dict[str, str | None]  # in base64, by the attachment's id
 
     @property
     def remarks(self) -> list[str]:
@@ -63,6 +65,7 @@ def transcript(store: Store, chat: Chat) -> Transcript:
                 when=local_time(message.created),
                 version=f"version {versions.index(message.id) + 1} of {len(versions)}" if versions[1:] else "",
                 settings=_described(settings) if settings and settings != previous else {},
+                images={one.id: Shelf(store, chat.id).image(one.id) for one in message.attachments},
             )
         )
         previous = settings or previous

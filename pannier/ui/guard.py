@@ -10,6 +10,8 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from streamlit.proto.AuthRedirect_pb2 import AuthRedirect
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg, ForwardMsgMetadata
 
 from pannier.errors import PannierError
 from pannier.sharing.access import JOIN_PATH, SharedAccess, Visit
@@ -25,8 +27,10 @@ COOKIE_SECONDS = 365 * 24 * 3600
 RECHECK_SECONDS = 0.5
 
 _REFUSAL = Path(__file__).with_name("sharing").joinpath("refusal.html").read_text("utf-8")
+# Makes the page load again, so that its user reads why it closed and not Streamlit's advice on CORS.
+_LEAVE = ForwardMsg(auth_redirect=AuthRedirect(url="/"), metadata=ForwardMsgMetadata()).SerializeToString()
 _WRONG_ADDRESS = "Open Pannier at the address that it printed."
-_NO_LINK = "This Pannier opens only by a secret link. Ask its owner for one; the owner's own is in the terminal."
+_NO_LINK = "This Pannier opens only by a valid secret link. Ask its owner for one, or look in the terminal."
 
 
 class Guard:
@@ -92,6 +96,7 @@ class _Socket:
             finally:
                 arriving.cancel()
             with suppress(OSError):  # the browser may have left first
+                await send({"type": "websocket.send", "bytes": _LEAVE})
                 await _close(scope, receive, send)
             return {"type": "websocket.disconnect", "code": 1008}
 

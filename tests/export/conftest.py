@@ -23,6 +23,8 @@ def locker(name: str) -> str:
 def engine(ollama, plugins):
     (plugins / "locker.py").write_text(PLUGIN)
     with Engine(Options(plugins=plugins)) as engine:
+        engine.ready.result()
+        engine.toolbox.rules.set(engine.toolbox.entries()[0].tool.key, "shared", True)
         yield engine
 
 
@@ -50,7 +52,9 @@ def rich_chat(engine, store, ollama, settings):
         conversation.send("quokkaquestion: what is the code?", settings, [note]).wait(60)
         reply = conversation.send("And then?", settings).wait(60)
         reply = conversation.edit(user.store.messages.get(reply.parent_id), "And after that?", settings).wait(60)
-        assert conversation.retry(reply, settings.changed(temperature=1.5)).wait(60).text == "quokkathird"
+        conversation.retry(reply, settings.changed(temperature=1.5)).wait(60)
+        replies = [one.error or one.text for one in user.store.messages.all(reply.chat_id) if one.role == "assistant"]
+        assert replies == ["It is **K-42**.", "quokkafirst", "quokkasecond", "quokkathird"]
         first, abandoned, *_ = user.store.messages.all(conversation.chat_id)[1:]
         toggle_pin(user.store, first)
         fold = Fold(anchor_id=first.id, through_id=first.id, count=2, summary="quokkasummary")

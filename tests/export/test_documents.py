@@ -1,6 +1,10 @@
+import io
+
 import pytest
 from markdown_it import MarkdownIt
+from PIL import Image
 
+from pannier.attachments.intake import attach
 from pannier.export.formats import FORMATS
 from tests.support.scripted import Say
 
@@ -43,6 +47,14 @@ def test_html_runs_and_requests_nothing(store, unruly_chat, page, tmp_path):
     assert requested == [path.as_uri()]
     assert page.locator("script, img, link, a[href^=javascript]").count() == 0
     assert page.locator(".typed").all_inner_texts() == UNRULY
+
+
+def test_html_carries_attached_images(store, conversation, settings, page):
+    Image.new("RGB", (40, 30), "red").save(photo := io.BytesIO(), "JPEG")
+    attached = attach(store, conversation.chat_id, "photo.jpg", photo.getvalue())
+    conversation.send("Look", settings, [attached]).wait(60)
+    page.set_content(FORMATS["html"].write(store, conversation.chat))
+    assert page.locator("img").evaluate("image => image.naturalWidth") == 40
 
 
 def test_markdown_loads_nothing_and_no_message_swallows_the_next(store, unruly_chat):

@@ -10,7 +10,13 @@ def open_socket(url, headers, session_id=""):
     protocols = ["streamlit", "-", session_id] if session_id else ["streamlit"]
     address = url.replace("http", "ws", 1) + "/_stcore/stream"
     return connect(
-        address, additional_headers=headers, subprotocols=protocols, proxy=None, max_size=None, open_timeout=60
+        address,
+        additional_headers=headers,
+        subprotocols=protocols,
+        proxy=None,
+        max_size=None,
+        max_queue=None,
+        open_timeout=60,
     )
 
 

@@ -44,21 +44,14 @@ def export(page, kind):
     with page.expect_download() as started:
         page.get_by_role("dialog").get_by_role("button", name=kind).click()
     started.value.path()
-    page.keyboard.press("Escape")
+    button(page.get_by_role("dialog"), "Close").click()
     return started.value
-
-
-def tick_shared(page, row):
-    grid = page.get_by_test_id("stDataFrame").first
-    grid.click(position={"x": 300, "y": 35 * row + 52})
-    page.keyboard.press("End", delay=100)
-    page.keyboard.press("Space", delay=100)
 
 
 def test_a_demo_to_a_team(start_shared, visit, ollama, home):
     app = start_shared("--model", "native")
     visitor = visit(f"{app.url}/tools")  # a deep link, before any page has run
-    expect(visitor.get_by_text("opens only by a secret link")).to_be_visible()
+    expect(visitor.get_by_text("valid secret link")).to_be_visible()
     owner, first, second = visit(app.owner_link), visit(app.guest_link), visit(app.guest_link)
     assert owner.url == first.url == f"{app.url}/"
 
@@ -97,12 +90,13 @@ def test_a_demo_to_a_team(start_shared, visit, ollama, home):
 
     # One more tick gives guests one more tool.
     go_to(owner, "Tools")
-    expect(owner.get_by_test_id("stDataFrame").locator("td").first).to_be_attached()
-    tick_shared(owner, 2)
+    shared = owner.get_by_role("switch", name="Shared: find_customer_by_email")
+    shared.click()
+    expect(shared).to_be_checked()
     go_to(owner, "Share")
     send(first, "again")
     until(lambda: "again" in str(ollama.requests[-1]))
-    assert len(offered(ollama.requests[-1]) - guests_tools) == 1
+    assert offered(ollama.requests[-1]) == guests_tools | {"find_customer_by_email"}
 
     # Revoking ends open sockets and running replies, and removing a guest deletes their data.
     ollama.say(Say("Never ends", hold_after=1))
@@ -113,8 +107,8 @@ def test_a_demo_to_a_team(start_shared, visit, ollama, home):
     button(owner, "Revoke").click()
     button(owner.get_by_role("dialog"), "Revoke").click()
     for page in (first, second):
-        expect(page.get_by_test_id("stApp")).not_to_have_attribute("data-test-connection-state", "CONNECTED")
-        assert page.reload().status == page.goto(app.guest_link).status == 403
+        expect(page.get_by_text("valid secret link")).to_be_visible()
+        assert page.goto(app.guest_link).status == 403
     assert ollama.hung_up.wait(30)
     owner.get_by_placeholder("Choose a guest").click()
     owner.get_by_role("option", name="Guest 2").click()

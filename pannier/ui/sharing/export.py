@@ -16,14 +16,14 @@ def export_dialog(chat_id: str) -> None:
         st.info("This chat was deleted.")
         return
     for kind in FORMATS.values():
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.download_button(
-                kind.name,
-                partial(kind.write, store, chat),
-                kind.file_name(chat),
-                kind.mime,
-                on_click="ignore",
-                icon=":material/download:",
-                width=140,
-            )
-            st.caption(kind.about)
+        left, right = st.columns([1, 2], vertical_alignment="center")
+        left.download_button(
+            kind.name,
+            partial(kind.write, store, chat),
+            kind.file_name(chat),
+            kind.mime,
+            on_click="ignore",
+            icon=":material/download:",
+            width="stretch",
+        )
+        right.caption(kind.about)

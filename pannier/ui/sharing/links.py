@@ -55,15 +55,13 @@ def _show_guests(links: Links) -> None:
     st.subheader(counted(len(guests), "guest") if guests else "No guests yet", anchor=False)
     if not guests:
         return
-    rows = [
-        {
-            "Guest": name,
-            "Link": plain(link.name) if (link := links.link_of(guest.id)) else ":gray[Revoked]",
-            "First came": plain(local_time(guest.joined)),
-        }
-        for name, guest in guests.items()
-    ]
-    st.table(rows, border="horizontal")
+    rows = ["| Guest | Link | First came |", "|---|---|---|"]
+    for name, guest in guests.items():
+        link = links.link_of(guest.id)
+        rows.append(
+            f"| {name} | {plain(link.name) if link else ':gray[Revoked]'} | {plain(local_time(guest.joined))} |"
+        )
+    st.markdown("\n".join(rows))
     with st.container(horizontal=True):
         chosen = st.selectbox(
             "Guest", guests, None, placeholder="Choose a guest to remove", label_visibility="collapsed"
