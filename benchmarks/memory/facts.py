@@ -19,9 +19,9 @@ PLAIN_FOLD_TOKENS = 1200
 Outcomes = Iterator[tuple[str, str]]  # the prompt and the answer, for each fact
 
 
-def with_pannier(model: str, turns: Turns, facts: list[Fact]) -> Outcomes:
-    with rig.fresh_engine(scripted=not model) as engine:
-        chat = rig.Chat(engine, model)
+def with_pannier(model: str, turns: Turns, facts: list[Fact], tools: bool) -> Outcomes:
+    with rig.fresh_engine(scripted=not model, tools=tools) as engine:
+        chat = rig.Chat(engine, model or "plain")
         chat.replay(turns)
         if model and actions.preview(chat.dialogue(), Policy()).folded:
             print(engine.run(actions.compact_now(chat.dialogue())).summary)
@@ -72,16 +72,19 @@ def _asked(model: str, messages: rig.Wire, facts: list[Fact]) -> Outcomes:
 @click.option("--facts", "name", type=click.Choice(["a", "b"]), default="a")
 @click.option("--sentences", default=1, help="The length of each reply in the small talk.")
 @click.option("--no-related", is_flag=True, help="Recall without the list of related words.")
+@click.option("--tools", is_flag=True, help="Offer the shipped tools, which take part of the window.")
 @click.option("--saved", type=Path, help="Keeps the plain summaries in this file, so that a run can be resumed.")
-def main(memory: str, model: str, name: str, sentences: int, no_related: bool, saved: Path | None) -> None:
+def main(memory: str, model: str, name: str, sentences: int, no_related: bool, tools: bool, saved: Path | None) -> None:
     if no_related:
         recall.RELATED_WEIGHT = 0
     facts = load_facts(name)
     turns = planted(facts, sentences=sentences)
     if memory == "plain":
         outcomes = with_plain_summary(model, turns, facts, saved)
+    elif memory == "truncation":
+        outcomes = with_truncation(model, turns, facts)
     else:
-        outcomes = (with_pannier if memory == "pannier" else with_truncation)(model, turns, facts)
+        outcomes = with_pannier(model, turns, facts, tools)
     reached = answered = 0
     for fact, (prompt, answer) in zip(facts, outcomes, strict=True):
         reached, answered = reached + fact.is_in(prompt), answered + fact.is_in(answer)

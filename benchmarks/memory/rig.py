@@ -73,12 +73,12 @@ class Chat:
 
 
 @contextmanager
-def fresh_engine(*, scripted: bool = False) -> Iterator[Engine]:
+def fresh_engine(*, scripted: bool = False, tools: bool = False) -> Iterator[Engine]:
     with tempfile.TemporaryDirectory() as home:
         os.environ["PANNIER_HOME"] = home
         if scripted:
             os.environ["OLLAMA_HOST"] = ScriptedOllama().url
-        with Engine(Options(no_tools=True)) as engine:
+        with Engine(Options(no_tools=not tools)) as engine:
             yield engine
 
 

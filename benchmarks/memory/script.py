@@ -2,6 +2,7 @@
 
 import csv
 import random
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,7 +41,8 @@ class Fact(NamedTuple):
     answer: str
 
     def is_in(self, text: str) -> bool:
-        return self.answer.lower().replace(",", "") in text.lower().replace(",", "")
+        wanted = re.escape(self.answer.replace(",", ""))
+        return bool(re.search(rf"(?<!\d){wanted}(?!\d)", text.replace(",", ""), re.I))
 
 
 def load_facts(name: str) -> list[Fact]:

@@ -110,7 +110,8 @@ def _show_summary(dialogue: Dialogue, fold: Fold) -> None:
         later = markup.line("history", "A later compaction has taken over from this one.")
         st.html(f'<div class="pn-memory-text">{escape(fold.summary or "No summary.")}</div>{later}')
         return
-    with st.form("summary", border=False):
+    # If another compaction lands meanwhile, a click must not reach that one.
+    with st.form(f"summary_{fold.id}", border=False):
         text = st.text_area("Summary", fold.summary, height=230, label_visibility="collapsed", placeholder="No summary")
         with st.container(horizontal=True):
             save = st.form_submit_button("Save edit", icon=":material/check:")
