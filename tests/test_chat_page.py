@@ -130,16 +130,20 @@ def test_a_models_text_stays_as_written_and_fetches_nothing(ollama, app, page):
 
 def test_a_long_reply_and_a_long_chat_are_drawn_whole(ollama, start_app, page, ask, conversation):
     for number in range(12):
+        ollama.say("A line.\n\n" * 4 + "OK.")
         ask(f"Question {number}.")
     page.goto(f"{start_app().url}/?chat={conversation.chat_id}")
     finished(page, "OK.")
     expect(page.get_by_test_id("stChatMessage")).to_have_count(10)
+    expect(last_message(page)).to_be_in_viewport()
     button(page, "Show earlier messages").click()
     expect(page.get_by_test_id("stChatMessage")).to_have_count(20)
+    expect(page.get_by_text("Question 7.")).to_be_in_viewport()
 
     ollama.say(Say("\n\n".join(f"Paragraph {number} of many." for number in range(150)), hold_after=440, delay=0.002))
     send(page, "Write a lot")
     expect(last_message(page)).to_contain_text("Paragraph 146")
+    expect(page.get_by_text("Paragraph 145")).to_be_in_viewport()
     assert last_message(page).locator("p").all_inner_texts()[:146] == [f"Paragraph {n} of many." for n in range(146)]
 
 

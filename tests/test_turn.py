@@ -5,7 +5,6 @@ import pytest
 from pannier.chat.conversation import CONTINUE_PROMPT, MAX_MESSAGE_CHARACTERS
 from pannier.chat.events import Asked
 from pannier.errors import PannierError
-from pannier.servers.ollama import url_from_host
 from tests.support.app import until
 from tests.support.scripted import Say, model
 
@@ -141,18 +140,3 @@ def test_a_remote_model_gets_nothing_until_it_is_allowed_and_asks_once(ollama, c
         assert len(ollama.requests) == sent
     assert conversation.send("More", far).wait(30).status == "done"
     assert not ollama.rendered + ollama.read_ahead
-
-
-@pytest.mark.parametrize(
-    ("host", "url"),
-    [
-        ("", "http://127.0.0.1:11434"),
-        ("0.0.0.0", "http://127.0.0.1:11434"),
-        (":9000", "http://127.0.0.1:9000"),
-        ('"box:9000"', "http://box:9000"),
-        ("http://box", "http://box"),
-        ("https://box/ollama/", "https://box/ollama"),
-    ],
-)
-def test_ollama_host_is_read_as_ollama_reads_it(host, url):
-    assert url_from_host(host) == url

@@ -27,6 +27,10 @@ export default function ({ data, setTriggerValue }) {
     if (!button) return;
     if ("copy" in button.dataset) copy(button);
     else setTriggerValue("action", { name: button.dataset.action, target: button.dataset.target });
+    // On a phone, the sidebar covers the chat that was just opened.
+    if (button.dataset.action === "open" && matchMedia("(max-width: 768px)").matches) {
+      document.querySelector("[data-testid=stSidebarCollapseButton] button")?.click();
+    }
   }
 
   function type({ target }) {
@@ -45,6 +49,7 @@ export default function ({ data, setTriggerValue }) {
   const listening = new AbortController();
   document.addEventListener("click", click, listening);
   document.addEventListener("input", type, listening);
+  followChat(listening);
   document.documentElement.dataset.bridged = "";
   return () => listening.abort();
 }

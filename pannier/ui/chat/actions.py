@@ -14,7 +14,8 @@ from pannier.ui.chat.composer import send
 from pannier.ui.chat.transcript import load_earlier
 from pannier.ui.text import plain
 
-_BRIDGE = (Path(__file__).parents[1] / "assets" / "bridge.js").read_text("utf-8")
+_ASSETS = Path(__file__).parents[1] / "assets"
+_BRIDGE = "\n".join((_ASSETS / name).read_text("utf-8") for name in ("follow.js", "bridge.js"))
 
 
 @st.cache_resource(show_spinner=False)

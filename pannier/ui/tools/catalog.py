@@ -105,7 +105,7 @@ def _show_table(entries: list[Entry], is_owner: bool) -> None:
 def _source_row(group: list[Entry]) -> str:
     tool, any_on = group[0].tool, any(entry.on for entry in group)
     change = {"keys": [entry.tool.key for entry in group], "choice": "on", "value": not any_on}
-    every = table.button("All off" if any_on else "All on", change, "pn-link") if len(group) > 1 else ""
+    every = table.button("Switch all off" if any_on else "Switch all on", change, "pn-link") if len(group) > 1 else ""
     return f'<tr class="pn-group"><td colspan="5">{_source_badge(tool)}{every}</td></tr>'
 
 
