@@ -3,6 +3,7 @@ import json
 import pytest
 
 from pannier.errors import PannierError
+from pannier.prompts.grammar import for_grammar
 from pannier.prompts.output import load_schema, parse_schema
 from tests.support.scripted import Say
 
@@ -71,3 +72,12 @@ def test_a_schema_file_keeps_its_order_and_its_local_references(tmp_path):
     schema = {"properties": {"z": {"$ref": "#/$defs/a"}, "a": {}}, "$defs": {"a": {"type": "string"}}}
     (tmp_path / "s.json").write_text(json.dumps(schema), "utf-16")
     assert json.dumps(load_schema(tmp_path / "s.json")) == json.dumps(schema)
+
+
+def test_the_grammar_gets_only_what_it_can_take():
+    code = {"type": "string", "pattern": "^[A-Z]{2}$", "maxLength": 9}
+    fields = {"pattern": code, "loose": {"type": "string", "pattern": "a", "maxLength": 5000}, "any": {"title": "x"}}
+    taken = for_grammar({"type": "object", "properties": fields})["properties"]
+    assert list(taken) == list(fields)
+    assert (taken["pattern"], taken["loose"]) == (code, {"type": "string"})
+    assert "number" in taken["any"]["type"]
