@@ -83,7 +83,8 @@ class ReadAhead:
         request = dialogue.request(dialogue.prompt(dialogue.mode.opening(draft or _PLACEHOLDER)))
         if any("images" in message for message in request.messages):
             return  # rendered text has no place for them
-        prompt = await server.render(request)
+        # This may be loading the model, and hanging up would throw away the load that a real request needs too.
+        prompt = await asyncio.shield(server.render(request))
         start = prompt.rfind(draft or _PLACEHOLDER)
         if start < 0:
             return
