@@ -115,7 +115,7 @@ def _validate(value: Any, schema: dict[str, Any]) -> None:
     from referencing import Registry
     from referencing.exceptions import Unresolvable
 
-    dialect = extend(_dialect(schema), {"pattern": _pattern})
+    dialect = extend(_dialect(schema), {"pattern": _pattern})  # type: ignore[no-untyped-call]
     # Without a registry of its own, jsonschema would download a remote $ref.
     validator = dialect(schema, registry=Registry(), format_checker=dialect.FORMAT_CHECKER)
     try:
