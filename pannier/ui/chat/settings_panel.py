@@ -1,15 +1,16 @@
 """The model, the preset and the sampling settings. The widgets only mirror `session.settings()`."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from pannier.errors import PannierError
-from pannier.messages import new_id
 from pannier.prompts.presets import apply_preset, preset_names
 from pannier.servers.base import ModelInfo
 from pannier.ui import session
+from pannier.ui.mirror import mirrored
 from pannier.ui.text import plain
 
 LONGEST_REPLY = 16_384
@@ -68,20 +69,11 @@ def _show_limits(model: ModelInfo) -> None:
 
 
 def _bound(field: str, value: object, options: list[str] | None = None) -> dict[str, Any]:
-    """Returns a widget's arguments. A value set elsewhere, as by a preset, gets a new widget that starts with it."""
-    keys = st.session_state.setdefault("setting_keys", {})
-    if field not in keys or keys[field] not in st.session_state or st.session_state[keys[field]] != value:
-        keys[field] = f"{field}_{new_id()}"
-    shown = {"value": value} if options is None else {"options": options, "index": _index(options, value)}
-    return shown | {"key": keys[field], "on_change": _store, "args": (field, keys[field])}
+    return mirrored(field, value, partial(_store, field), options)
 
 
-def _index(options: list[str], value: object) -> int | None:
-    return next((index for index, option in enumerate(options) if option == value), None)
-
-
-def _store(field: str, key: str) -> None:
-    value, settings = st.session_state[key], session.settings()
+def _store(field: str, value: Any) -> None:
+    settings = session.settings()
     try:
         if field == "preset":
             session.set_settings(apply_preset(session.user(), value, settings))

@@ -1,17 +1,18 @@
 """The cards on which variants are set."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from pannier.checks.variants import MAX_VARIANTS, letter
 from pannier.errors import PannierError
-from pannier.messages import new_id
 from pannier.prompts.presets import apply_preset, preset_names
 from pannier.settings import Settings
 from pannier.ui import session
 from pannier.ui.chat.settings_panel import model_label
 from pannier.ui.layout import show_error
+from pannier.ui.mirror import mirrored
 
 
 class VariantCards:
@@ -57,20 +58,15 @@ class VariantCards:
         st.slider("Temperature", 0.0, 2.0, step=0.05, **self._bound(index, "temperature"))
 
     def _bound(self, index: int, field: str, options: list[str] | None = None) -> dict[str, Any]:
-        """A value that was set elsewhere gets a new widget, since the browser may hold on to an old one's."""
-        place, value = f"{self._key}_{index}_{field}", getattr(self.variants[index], field)
-        widget = st.session_state.get(place)
-        if widget is None or st.session_state.get(widget, value) != value:
-            widget = st.session_state[place] = f"{place}_{new_id()}"
-        shown = {"options": options, "index": options.index(value)} if options else {"value": value}
-        return shown | {"key": widget, "on_change": self._change, "args": (self._changes[index], field, widget)}
+        change = partial(self._change, self._changes[index], field)
+        return mirrored(f"{self._key}_{index}_{field}", getattr(self.variants[index], field), change, options)
 
     @staticmethod
-    def _change(changes: dict[str, Any], field: str, widget: str) -> None:
+    def _change(changes: dict[str, Any], field: str, value: object) -> None:
         if field == "preset":
             changes.pop("system", None)
             changes.pop("temperature", None)
-        changes[field] = st.session_state[widget]
+        changes[field] = value
 
     def _add(self) -> None:
         if len(self._changes) < MAX_VARIANTS:

@@ -9,41 +9,21 @@ from pannier.chat.dialogue import Dialogue
 from pannier.memory.checkpoints import Fold
 from pannier.memory.meter import turn_count, window_use
 from pannier.memory.policy import Budget, load_policy
+from pannier.ui.bar import split_bar
 
 CHARTED_TURNS = 100
-
-_PARTS = {
-    "system": "System",
-    "tools": "Tools",
-    "summary": "Summary",
-    "pins": "Pins",
-    "recalled": "Recalled",
-    "attached": "Attached",
-    "recent": "Recent",
-    "free": "Free",
-    "reply": "Reply room",
-}
 
 
 def show_window(dialogue: Dialogue) -> None:
     use, window = window_use(dialogue), dialogue.window
     used = sum(use.values())
-    use |= {"free": max(window - used - dialogue.reply_room, 0), "reply": dialogue.reply_room}
+    use |= {"free": max(window - used - dialogue.reply_room, 0), "reply room": dialogue.reply_room}
     budget = Budget.of(dialogue, load_policy(dialogue.user.store))
     trigger = budget.fixed + budget.trigger
-    bar = "".join(
-        f'<i class="pn-m-{part}" style="flex:{use[part]}" title="{label}: {use[part]:,} tokens"></i>'
-        for part, label in _PARTS.items()
-        if use[part]
-    )
-    legend = "".join(
-        f'<span><i class="pn-m-{part}"></i>{label} <b>{use[part]:,}</b></span>' for part, label in _PARTS.items()
-    )
     st.html(
         f'<section class="pn-window"><p><span><b>{used:,}</b> of {window:,} tokens on {escape(dialogue.model.label)}'
         f"</span><small>Compacts at {trigger:,}</small></p>"
-        f'<div class="pn-window-bar">{bar}<u style="left:{min(trigger / window, 1):.1%}"></u></div>'
-        f'<div class="pn-legend">{legend}</div></section>'
+        f"{split_bar(use, '{:,}'.format, trigger / window)}</section>"
     )
 
 

@@ -11,10 +11,11 @@ from pannier.prompts import snippets
 from pannier.prompts.explain import Account, Step, account_for
 from pannier.text import counted, duration, shorten
 from pannier.ui import session
+from pannier.ui.bar import split_bar
 from pannier.ui.chat import markup
 from pannier.ui.layout import empty_state
 
-_TIMES = {"load": "Load", "read": "Read", "write": "Write", "tools": "Tools", "other": "Other"}
+_TIMES = ("load", "read", "write", "tools", "other")
 _CODE = {
     "JSON": (snippets.as_json, "json"),
     "curl": (snippets.as_curl, "bash"),
@@ -46,17 +47,11 @@ def inspect_dialog(reply: Message) -> None:
 
 
 def _bar(title: str, parts: dict[str, float], figure: Callable[[float], str]) -> str:
-    shown = [(f"pn-hue{hue}", name, size) for hue, (name, size) in enumerate(parts.items()) if size > 0]
-    total = sum(parts.values())
-    bar = "".join(f'<i class="{hue}" style="width:{size / total:.2%}"></i>' for hue, _, size in shown)
-    key = "".join(
-        f'<span><i class="{hue}"></i>{escape(name)} <b>{figure(size)}</b></span>' for hue, name, size in shown
-    )
-    return f'<div class="pn-split"><h4>{escape(title)}</h4><div>{bar}</div><p>{key}</p></div>'
+    return f'<h4 class="pn-split-title">{escape(title)}</h4>{split_bar(parts, figure)}'
 
 
 def _time_html(account: Account) -> str:
-    times = {label: account.times[name] for name, label in _TIMES.items()}
+    times = {name: account.times[name] for name in _TIMES}
     reasons = "".join(markup.line("schedule", reason) for reason in account.reasons)
     bar = _bar(f"The turn took {duration(sum(times.values()))}", times, duration)
     return bar + (reasons or markup.line("bolt", "Nothing in this turn was slow."))
@@ -65,7 +60,7 @@ def _time_html(account: Account) -> str:
 def _tokens_html(step: Step) -> str:
     # The server counts only the whole, so the estimates are scaled to add up to it.
     scale = step.tokens / (sum(step.sent.sources.values()) or 1)
-    sources = {source.capitalize(): tokens * scale for source, tokens in step.sent.sources.items()}
+    sources = {source: tokens * scale for source, tokens in step.sent.sources.items()}
     bar = _bar(f"The prompt held {counted(step.tokens, 'token')}", sources, lambda tokens: f"~{tokens:,.0f}")
     if step.is_first:
         return bar + markup.line("cached", "This is the chat's first request.")
