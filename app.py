@@ -3,7 +3,6 @@
 import streamlit as st
 from starlette.middleware import Middleware
 
-from pannier import paths
 from pannier.ui import server, session
 from pannier.ui.chat.actions import handle_actions
 from pannier.ui.chat.drafts import DRAFT_ROUTE
@@ -30,11 +29,11 @@ def main() -> None:
     pages = [
         st.Page(f"pages/{name}.py", title=title, icon=f":material/{icon}:", default=name == "chat")
         for name, (title, icon) in PAGES.items()
-        if (name not in OWNER_ONLY or session.user().is_owner) and (paths.APP / "pages" / f"{name}.py").exists()
+        if name not in OWNER_ONLY or session.user().is_owner
     ]
     page = st.navigation(pages, position="top")
     session.follow_url()
-    handle_actions()
+    handle_actions(on_chat_page=page is pages[0])
     show_sidebar()
     with errors_shown():
         page.run()

@@ -14,11 +14,13 @@ def fresh_settings(engine: Engine, user: User) -> Settings:
 
 def starting_settings(engine: Engine, user: User) -> Settings:
     """Returns the settings for a new tab: the last ones that the user chose, unless the command line names others."""
-    saved = user.store.preferences.get("settings")
-    if saved is None or engine.options.preset:
+    if engine.options.preset:
         return fresh_settings(engine, user)
-    return Settings.model_validate(saved | engine.options.overrides)
+    saved = user.store.preferences.get("settings", {})
+    return fresh_settings(engine, user).changed(**saved | engine.options.overrides)
 
 
-def remember_settings(user: User, settings: Settings) -> None:
-    user.store.preferences.set("settings", settings.model_dump())
+def remember_settings(engine: Engine, user: User, settings: Settings) -> None:
+    """Leaves out what the command line set, which holds for this run only."""
+    chosen = {name: value for name, value in settings if (name, value) not in engine.options.overrides.items()}
+    user.store.preferences.set("settings", user.store.preferences.get("settings", {}) | chosen)

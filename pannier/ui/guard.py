@@ -43,6 +43,7 @@ class Guard:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update({"Content-Security-Policy": POLICY, "Referrer-Policy": "same-origin"})
+                headers["X-DNS-Prefetch-Control"] = "off"  # a model could put a secret in the host name of a link
                 if not scope["path"].startswith("/static/"):
                     headers["Cache-Control"] = "no-store"  # or a proxy might hand one user's file to another
             await send(message)

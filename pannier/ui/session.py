@@ -55,7 +55,7 @@ def settings() -> Settings:
 
 def set_settings(new: Settings) -> None:
     tab().settings = new
-    remember_settings(user(), new)
+    remember_settings(engine(), user(), new)
     if chat_id := tab().chat_id:
         user().store.chats.save_settings(chat_id, new)
 

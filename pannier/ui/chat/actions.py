@@ -16,6 +16,7 @@ from pannier.ui.text import plain
 
 _ASSETS = Path(__file__).parents[1] / "assets"
 _BRIDGE = "\n".join((_ASSETS / name).read_text("utf-8") for name in ("follow.js", "bridge.js"))
+_OPEN_A_CHAT = ("open", "undo")
 
 
 @st.cache_resource(show_spinner=False)
@@ -23,7 +24,7 @@ def _bridge() -> Callable[..., dict[str, dict[str, str] | None]]:
     return st.components.v2.component("pannier_bridge", js=_BRIDGE, isolate_styles=False)
 
 
-def handle_actions() -> None:
+def handle_actions(*, on_chat_page: bool) -> None:
     data = {"draftKey": drafts.reader().key, "draftLimit": drafts.MAX_CHARACTERS}
     with st.container(key="bridge"):
         action = _bridge()(key="bridge_actions", data=data, on_action_change=lambda: None)["action"]
@@ -32,6 +33,8 @@ def handle_actions() -> None:
                 _act(action["name"], action["target"])
             except PannierError as error:
                 st.toast(plain(str(error)), icon=":material/error:", duration="long")
+            if action["name"] in _OPEN_A_CHAT and not on_chat_page:
+                st.switch_page(session.CHAT_PAGE)
             session.follow_url()
 
 
@@ -85,7 +88,7 @@ def _delete(chat_id: str) -> None:
 def _undo(chat_id: str) -> None:
     session.user().store.chats.restore(chat_id)
     session.tab().undo_id = None
-    session.open_chat(chat_id)
+    session.select_chat(chat_id)
 
 
 def _more_chats(shown: str) -> None:
@@ -109,7 +112,7 @@ _ON_TEXT: dict[str, Callable[[str], object]] = {
     "memory": lambda _: st.switch_page("pages/memory.py"),
     "tools": lambda _: st.switch_page("pages/tools.py"),
     "unstage": lambda name: session.tab().staged.pop(name, None),
-    "open": lambda chat_id: session.open_chat(chat_id or None),
+    "open": lambda chat_id: session.select_chat(chat_id or None),
     "rename": dialogs.rename,
     "export": _export,
     "delete": _delete,

@@ -2,19 +2,21 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 import streamlit as st
 
 from pannier.errors import PannierError
 from pannier.prompts.presets import apply_preset, preset_names
 from pannier.servers.base import ModelInfo
+from pannier.settings import ToolMode
 from pannier.ui import session
 from pannier.ui.mirror import mirrored
 from pannier.ui.text import plain
 
 LONGEST_REPLY = 16_384
 SMALLEST_CONTEXT = 256
+MODES_HELP = "Native is the model's own tool calling. Guided works on any model, and is better for small ones."
 
 
 def model_label(model: ModelInfo) -> str:
@@ -33,6 +35,7 @@ def show_settings() -> None:
     st.slider("Top-p", 0.0, 1.0, step=0.05, **_bound("top_p", settings.top_p))
     if model:
         _show_limits(model)
+    st.selectbox("Tool mode", help=MODES_HELP, **_bound("tool_mode", settings.tool_mode, list(get_args(ToolMode))))
     if st.button("Save as a preset", icon=":material/bookmark_add:", type="tertiary"):
         from pannier.ui.prompts.save import save_preset_dialog
 
@@ -82,4 +85,4 @@ def _store(field: str, value: Any) -> None:
     except PannierError as error:
         st.toast(plain(str(error)), icon=":material/error:")
     # These change the prompt itself, which the pages show and the model reads ahead.
-    st.session_state.redraw_page = field in ("model", "preset", "system", "context", "think")
+    st.session_state.redraw_page = field in ("model", "preset", "system", "context", "think", "tool_mode")
