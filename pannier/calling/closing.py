@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from pannier.calling.leaks import Screen, is_call
+from pannier.calling.leaks import Screen, is_call, names_tool
 from pannier.calling.listing import prose_grammar
 from pannier.calling.mode import with_hint
+from pannier.prompts.grammar import for_grammar
 from pannier.servers.base import WireMessage
 
 if TYPE_CHECKING:
@@ -16,21 +17,22 @@ if TYPE_CHECKING:
 async def close(turn: Turn, tail: list[WireMessage], hint: str) -> None:
     """Gets an answer, under a grammar if the model will not stop calling."""
     if schema := turn.dialogue.settings.output_schema:
-        await turn.request(tail, "answer", turn.write, format=schema)
+        await turn.request(tail, "answer", turn.write, format=for_grammar(schema))
         return
     turn.reply.mode_data["hint"] = hint
     tail, screen, before = with_hint(tail, hint), Screen(turn.write), turn.reply.text
-    whole = await turn.request(tail, "answer", screen.feed)
-    if not is_call(screen.held, turn.dialogue.tools, whole.cut):
+    tools = turn.dialogue.tools
+    whole = await turn.request(tail, "answer", screen.feed, lambda so_far: names_tool(so_far.text, tools))
+    if not (names_tool(whole.text, tools) or is_call(screen.held, tools, whole.cut)):
         screen.release()
     if turn.reply.text.strip() == before.strip():
-        turn.notice("The model gave no answer in words, so it was asked again in a form that allows nothing else.")
         await _insist(turn, tail)
 
 
 async def _insist(turn: Turn, tail: list[WireMessage]) -> None:
     from json_repair import loads
 
+    turn.notice("The model gave no answer in words, so it was asked again in a form that allows nothing else.")
     # Listening, though to nothing, lets the turn know if the answer was cut.
     whole = await turn.request(tail, "answer", lambda _: None, format=prose_grammar(), think=False)
     value = loads(whole.text)

@@ -1,138 +1,173 @@
-"""Decides whether a call rests on the conversation or was made up."""
+"""Decides whether a call rests on the conversation or was made up.
+
+A chance is the probability that the model gave to what it wrote. Where the server reports none, the model is believed.
+"""
 
 import json
-from collections.abc import Iterator
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from pannier.calling.evidence import Evidence, Source, leaves
 from pannier.calling.proposal import Proposal
-from pannier.calling.words import all_stems, identifiers, pieces, purpose_stems, stems
+from pannier.calling.words import identifiers, is_code, purpose_stems, stems
 from pannier.messages import Call
+from pannier.servers.base import Json
 from pannier.text import shorten
 from pannier.tools.schema import description, properties, required, without_null
 from pannier.tools.tool import Tool
 
-# How sure the model must be of a value that it did not copy, as with 12 for "twelve" or USD for "dollars".
-SURE_OF_VALUE = 0.6
-SURE_OF_OPTION = 0.9
-# How sure it must be of the tool, by the points of outside evidence that the tool is meant.
-SURE_OF_TOOL = (0.97, 0.25, 0.005, 0.0)
+CERTAIN, SURE, LIKELY, POSSIBLE = 0.95, 0.9, 0.6, 0.1
+# For a value that was not copied, as 12 for "twelve" or USD for "dollars".
+SURE_OF_DERIVED = 0.75
+# Points of evidence that a tool is meant: the question has its words; a value is from an earlier turn or derived,
+# is from this turn, or is a code from this turn.
+NAMED, INDIRECT, VALUE, CODE = 1, 1, 2, 3
+# The chance that the tool's name needs, by those points.
+NEEDED_CHANCE = (0.97, CERTAIN, 0.5, 0.0, 0.0)
 COMPOSED_WORDS = 4
-
-
-class Source:
-    """A text that values can be copied from."""
-
-    def __init__(self, *texts: str) -> None:
-        text = "\n".join(texts)
-        self.identifiers = set(identifiers(text))
-        self.stems = stems(text)
-        # Without its commas, 1,000 is also 1000.
-        self._pieces = {*pieces(text), *pieces(text.replace(",", ""))}
-
-    def share(self, value: Any) -> float:
-        """Returns how much of a value stands in the text, from 0 to 1."""
-        parts = [piece for leaf in _leaves(value) for piece in pieces(leaf)]
-        found = sum(piece in self._pieces or bool(stems(piece) & self.stems) for piece in parts)
-        return found / len(parts) if parts else 0
-
-    def holds(self, value: Any) -> bool:
-        return self.share(value) == 1
-
-
-@dataclass(frozen=True)
-class Evidence:
-    question: Source
-    results: Source  # of this turn
-    everything: Source  # all that the model has read, but for Pannier's own instructions
 
 
 @dataclass
 class Verdict:
     call: Call  # without the optional arguments that nobody asked for
     tool: Tool
+    chance: float  # of the tool's name
+    is_named: bool
+    fit: float = 1  # the lowest chance of a required or copied value
+    value_points: int = 0
     invented: list[str] = field(default_factory=list)  # required arguments with no ground
     copied: list[Any] = field(default_factory=list)  # values that stand in the conversation
-    is_named: bool = False  # the question uses the tool's own words
-    is_meant: bool = False
+
+    @property
+    def is_meant(self) -> bool:
+        points = NAMED * self.is_named + self.value_points
+        if not points and self.call.repairs:
+            return False  # with nothing else to go on, a made-up option shows that the model is only playing along
+        is_perfect_fit = points >= VALUE and self.fit >= CERTAIN and self.chance >= POSSIBLE
+        return is_perfect_fit or self.chance >= NEEDED_CHANCE[points]
 
     @property
     def is_sound(self) -> bool:
         return self.is_meant and not self.invented
 
+    @property
+    def is_clear(self) -> bool:
+        """A model that gives a value to the wrong tool is seldom sure of both."""
+        is_sure = min(self.chance, self.fit) >= 0.5 and max(self.chance, self.fit) >= SURE
+        return self.is_sound and (is_sure or (self.is_named and self.fit >= CERTAIN))
+
+    @property
+    def is_worth_asking(self) -> bool:
+        return bool(self.invented) and self.chance >= (0.4 if self.is_named or self.value_points else CERTAIN)
+
 
 def judge(proposal: Proposal, tool: Tool, evidence: Evidence) -> Verdict:
-    verdict = Verdict(proposal.call.model_copy(update={"arguments": {}, "repairs": []}), tool)
-    needed = required(tool.parameters)
+    call = proposal.call.model_copy(update={"arguments": {}, "repairs": []})
+    chance = 1 if proposal.name_chance is None else proposal.name_chance
+    verdict = Verdict(call, tool, chance, is_named=bool(purpose_stems(tool) & evidence.question.stems))
     for name, value in proposal.call.arguments.items():
-        schema, chance = without_null(properties(tool.parameters).get(name, {})), proposal.value_chances.get(name)
-        if _is_copied(value, schema, tool, evidence.everything):
+        argument = _Argument(name, value, proposal.value_chances.get(name, 1), tool, evidence)
+        if argument.is_copied:
             verdict.copied.append(value)
-        elif name not in needed and not _is_wanted(name, value, schema, chance, evidence):
-            verdict.call.repairs.append(f"{name}: left out {shown(value)}, which nobody asked for")
+        elif not argument.is_required and not argument.is_wanted:
+            call.repairs.append(f"{name}: left out {shown(value)}, which nobody asked for")
             continue
-        elif name in needed and not _is_derived(value, schema, chance, evidence.everything):
+        elif argument.is_required and not argument.is_derived:
             verdict.invented.append(name)
-        verdict.call.arguments[name] = value
-    verdict.is_named = bool(purpose_stems(tool) & evidence.question.stems)
-    points = verdict.is_named + max((_points(value, evidence) for value in verdict.copied), default=0)
-    verdict.is_meant = proposal.name_chance is None or proposal.name_chance >= SURE_OF_TOOL[points]
+        call.arguments[name] = value
+        if argument.is_required or argument.is_copied:
+            verdict.fit = min(verdict.fit, argument.chance)
+        if name not in verdict.invented:
+            verdict.value_points = max(verdict.value_points, argument.points)
     return verdict
+
+
+class _Argument:
+    def __init__(self, name: str, value: Any, chance: float, tool: Tool, evidence: Evidence) -> None:
+        self._name, self._value, self._tool, self._evidence = name, value, tool, evidence
+        self._schema = without_null(properties(tool.parameters).get(name, {}))
+        self._share = evidence.everything.share(value)
+        self.chance = chance
+        self.is_required = name in required(tool.parameters)
+        self.is_copied = self._share == 1 and not isinstance(value, bool) and not self._is_makeshift()
+
+    def _is_makeshift(self) -> bool:
+        """A model that lacks a value reaches for what is in sight: the tool's own noun, a number, or half a code."""
+        text = self._value
+        if not isinstance(text, str) or "enum" in self._schema:
+            return False
+        if takes_address(self._name, self._schema):
+            return "@" not in text
+        if identifiers(text):
+            return text.isdigit() and self.chance < LIKELY
+        is_own_noun = bool(stems(text)) and stems(text) <= stems(self._tool.name) and self.chance < CERTAIN
+        return is_own_noun or self._evidence.everything.only_begins_code(text)
+
+    @property
+    def is_derived(self) -> bool:
+        value = self._value
+        if isinstance(value, bool):
+            return True
+        if "enum" in self._schema:
+            return not self._tool.writes or self.chance >= SURE
+        if isinstance(value, str) and (not value.strip() or self._is_makeshift()):
+            return False
+        if isinstance(value, str) and len(value.split()) >= COMPOSED_WORDS:
+            return True  # a message or a query is the model's to write
+        if isinstance(value, str) and re.match(r"\d{4}-\d\d-\d\d|\d\d?:\d\d", value):
+            return self._share > 0.25 or self.chance >= SURE_OF_DERIVED  # a date is seldom typed as a tool wants it
+        return not self._has_new_code(self._evidence.everything) and (
+            self.chance >= SURE_OF_DERIVED or self._share >= 0.5
+        )
+
+    def _has_new_code(self, source: Source) -> bool:
+        """However sure the model is, no code or address can be worked out from words."""
+        spans = {span for leaf in leaves(self._value) for span in identifiers(leaf) if not source.holds(span)}
+        is_example = isinstance(self._value, str) and spans & set(identifiers(description(self._schema)))
+        is_code_like = any(is_code(span) or (span.isdigit() and len(span.strip("0")) > 4) for span in spans)
+        return bool(is_example) or any("@" in span for span in spans) or (is_code_like and self._share < 0.5)
+
+    @property
+    def is_wanted(self) -> bool:
+        if isinstance(self._value, bool) and stems(self._name) & self._evidence.question.stems:
+            return True
+        return self._value == self._schema.get("default") or self._share >= 0.5 or self.chance >= SURE
+
+    @property
+    def points(self) -> int:
+        """A code or an address is seldom there by chance. A word or a number may be."""
+        evidence, value = self._evidence, self._value
+        if not self.is_copied:
+            return INDIRECT * (self.chance >= SURE and value != self._schema.get("default"))
+        if evidence.question.holds(value) or evidence.results.holds(value):
+            return CODE if any(map(is_code, leaves(value))) else VALUE
+        return INDIRECT * evidence.earlier_results.holds(value)
+
+
+def takes_address(name: str, schema: Json) -> bool:
+    """Schemas seldom declare a format; more often the parameter is named after it."""
+    return "email" in (name.lower(), schema.get("format"))
+
+
+def needs_address(tool: Tool) -> bool:
+    return any(takes_address(name, schema) for name, schema in _required_fields(tool))
+
+
+def can_take(tool: Tool, span: str) -> bool:
+    """Says whether a code or a number would fit one of a tool's required parameters."""
+
+    def fits(name: str, schema: Json) -> bool:
+        if schema.get("type") in ("integer", "number"):
+            return span[0].isdigit()
+        return "enum" not in schema and ("@" in span or not takes_address(name, schema))
+
+    return any(fits(*one) for one in _required_fields(tool))
+
+
+def _required_fields(tool: Tool) -> list[tuple[str, Json]]:
+    return [(name, schema) for name, schema in properties(tool.parameters).items() if name in required(tool.parameters)]
 
 
 def shown(value: Any) -> str:
     return shorten(json.dumps(value, ensure_ascii=False), 60)
-
-
-def _points(value: Any, evidence: Evidence) -> int:
-    """A code or an address is seldom there by chance. A word or a number may be."""
-    if not (evidence.question.holds(value) or evidence.results.holds(value)):
-        return 0
-    return 2 if any(map(_is_code, _leaves(value))) else 1
-
-
-def _is_code(text: str) -> bool:
-    return any(any(map(str.isalpha, span)) for span in identifiers(text))
-
-
-def _is_copied(value: Any, schema: dict[str, Any], tool: Tool, source: Source) -> bool:
-    return not isinstance(value, bool) and source.holds(value) and not _is_placeholder(value, schema, tool)
-
-
-def _is_placeholder(value: Any, schema: dict[str, Any], tool: Tool) -> bool:
-    """Asked where "my parcel" is, a model may give those very words as its code."""
-    if not isinstance(value, str) or "enum" in schema or identifiers(value):
-        return False
-    return bool(stems(value)) and stems(value) <= stems(tool.name) & all_stems(tool)
-
-
-def _is_derived(value: Any, schema: dict[str, Any], chance: float | None, source: Source) -> bool:
-    if "enum" in schema or isinstance(value, bool):
-        return True
-    leaves = list(_leaves(value))
-    if isinstance(value, str) and (not value.strip() or source.holds(value)):
-        return False  # blank, or a placeholder
-    if isinstance(value, str) and len(value.split()) >= COMPOSED_WORDS:
-        return True  # a message or a query is the model's to write
-    spans = {span for leaf in leaves for span in identifiers(leaf)} - source.identifiers
-    is_new_code = any(_is_code(span) or len(span.strip("0")) > 4 for span in spans) and source.share(value) < 0.5
-    is_example = bool(spans & set(identifiers(description(schema)))) and isinstance(value, str)
-    if is_new_code or is_example or any("@" in span for span in spans):
-        return False
-    return chance is None or chance >= SURE_OF_VALUE or source.share(value) >= 0.5
-
-
-def _is_wanted(name: str, value: Any, schema: dict[str, Any], chance: float | None, evidence: Evidence) -> bool:
-    if chance is None or value == schema.get("default"):
-        return True
-    if isinstance(value, bool) and stems(name) & evidence.question.stems:
-        return True
-    return evidence.everything.share(value) >= 0.5 or chance >= SURE_OF_OPTION
-
-
-def _leaves(value: Any) -> Iterator[str]:
-    if isinstance(value, list | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(item)
-    elif value is not None:
-        yield str(value).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -74,11 +74,16 @@ def _entries(value: Any) -> list[dict[str, Any]]:
     return _entries(inner) if isinstance(inner, list | dict) else [value]
 
 
+def names_tool(text: str, tools: Sequence[Tool]) -> bool:
+    """Says whether a text opens as a call to one of the tools, which is known long before it ends."""
+    return opens_call(text) and any(f'"{tool.name}"' in text[:_SEEN] for tool in tools)
+
+
 def is_call(text: str, tools: Sequence[Tool], cut: bool = False) -> bool:
     """Says whether a text is a call, even one too broken to read."""
     if not opens_call(text):
         return False
-    is_telling = any(f'"{key}"' in text for key in _ARGUMENT_KEYS) or any(f'"{tool.name}"' in text for tool in tools)
+    is_telling = names_tool(text, tools) or any(f'"{key}"' in text for key in _ARGUMENT_KEYS)
     is_broken = not _values(text) and (cut or is_telling)
     return is_broken or text.lstrip().startswith(_TAGS) or bool(read_calls(text, tools, "recovered"))
 

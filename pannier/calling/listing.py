@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 
-from pannier.messages import Call
 from pannier.servers.base import Json
 from pannier.tools.schema import alternatives, as_schema, properties, required
 from pannier.tools.tool import Tool
@@ -24,10 +23,6 @@ def _entry(tool: Tool) -> Json:
     examples = [f"Example: {example}" for example in tool.examples]
     parameters = tool.definition()["function"]["parameters"]["properties"]
     return {"name": tool.name, "description": " ".join([tool.description, *examples]), "parameters": parameters}
-
-
-def written(calls: Sequence[Call]) -> str:
-    return json.dumps([{"name": call.name, "arguments": call.arguments} for call in calls], ensure_ascii=False)
 
 
 def call_grammar(tools: Sequence[Tool], most: int = MAX_CALLS) -> Json:

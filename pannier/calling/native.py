@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import TYPE_CHECKING
 
 from pannier.attachments import notes
@@ -19,6 +20,7 @@ from pannier.calling.mode import (
     with_hint,
     without_repeats,
 )
+from pannier.memory.tokens import estimate
 from pannier.messages import Call, CallOrigin, Message
 from pannier.servers.base import Chunk, WireMessage
 from pannier.tools.tool import Tool
@@ -42,8 +44,7 @@ class Native:
         self._offered = self._fitting(dialogue.tools) if self._is_crowded else dialogue.tools
 
     def _cost(self, tool: Tool) -> int:
-        count = self._dialogue.counter
-        return count.tools([tool.definition()]) + self._garbled * count.text(listing([tool]))
+        return estimate(json.dumps(tool.definition())) + self._garbled * estimate(listing([tool]))
 
     def _fitting(self, tools: list[Tool]) -> list[Tool]:
         names = {tool.name for tool in subset.fitting(tools, self._cost, subset.budget(self._dialogue))}

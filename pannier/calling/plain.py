@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from pannier.attachments import notes
-from pannier.calling.listing import written
 from pannier.calling.mode import Head, instructions, with_hint
+from pannier.calling.wording import exchange
 from pannier.messages import Message
+from pannier.prompts.grammar import for_grammar
 from pannier.servers.base import WireMessage
 
 if TYPE_CHECKING:
@@ -32,12 +33,12 @@ class Plain:
         return [*asked, {"role": "assistant", "content": reply.text}]
 
     def so_far(self, question: Message, reply: Message) -> list[WireMessage]:
-        messages = [notes.question_message(self._dialogue, question, reply)]
-        for round_ in reply.rounds:
-            results = "\n".join(f"Result: {call.result}" for call in round_.calls)
-            messages += [{"role": "assistant", "content": written(round_.calls)}, {"role": "user", "content": results}]
-        return messages
+        rounds = [round_.calls for round_ in reply.rounds]
+        return [
+            notes.question_message(self._dialogue, question, reply),
+            *exchange(question.sent or question.text, rounds),
+        ]
 
     async def answer(self, turn: Turn) -> None:
         tail = self.so_far(turn.question, turn.reply)
-        await turn.request(tail, "answer", turn.write, format=self._dialogue.settings.output_schema)
+        await turn.request(tail, "answer", turn.write, format=for_grammar(self._dialogue.settings.output_schema))

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from pannier.calling.grounding import Evidence, Source, Verdict, judge, shown
+from pannier.calling import wording
+from pannier.calling.evidence import Evidence, Source, leaves
+from pannier.calling.grounding import CERTAIN, CODE, SURE, Verdict, can_take, judge, needs_address, shown
 from pannier.calling.leaks import read_calls
 from pannier.calling.listing import MAX_CALLS, call_grammar
-from pannier.calling.mode import call_room, notice_once, without_repeats
+from pannier.calling.mode import call_room, notice_once, with_hint, without_repeats
 from pannier.calling.proposal import Proposal, read_proposals
-from pannier.calling.words import name_stems, purpose_stems, stems
-from pannier.messages import Call, asked_text
+from pannier.calling.words import name_stems, pieces, purpose_stems, relevance, stems
+from pannier.messages import Call
 from pannier.servers.base import Chunk, WireMessage
 from pannier.tools.schema import required
 from pannier.tools.tool import Tool
@@ -20,7 +22,9 @@ from pannier.tools.validate import find_tool
 if TYPE_CHECKING:
     from pannier.chat.turn import Turn
 
-SECOND_GUESSES = 2
+MAX_AUDITIONS = 4
+# A small model favours some names whatever is asked, so the name counts for little beside the fit of the values.
+NAME_WEIGHT = 0.03
 
 
 class Search:
@@ -29,79 +33,110 @@ class Search:
     def __init__(self, turn: Turn, tail: Callable[[], list[WireMessage]]) -> None:
         self._turn, self._tail = turn, tail
         self.tools = turn.dialogue.tools
+        self.evidence = Evidence.of(turn)
         self.blocked: Verdict | None = None  # the call that the question is after, if it lacks an argument
-        self.evidence = self._gather()
-
-    def _gather(self) -> Evidence:
-        turn, past = self._turn, self._turn.dialogue.past
-        results = [call.result for call in turn.reply.calls if call.status == "ok"]
-        read = [turn.dialogue.settings.system, past.pinned_text, past.summary_text]
-        for question, reply in [*past.turns, (turn.question, turn.reply)]:
-            read += [asked_text(question, reply), reply.text, *(call.result for call in reply.calls)]
-        return Evidence(Source(turn.question.text), Source(*results), Source(*read))
 
     async def run(self, calls: list[Call]) -> None:
         await self._turn.call(calls)
-        self.evidence = self._gather()
-        if self.blocked and any(call.name == self.blocked.tool.name for call in calls):
-            self.blocked = None
-
-    @property
-    def _reads(self) -> list[Tool]:
-        """The only tools that Pannier steers towards. A write has to be the model's own first choice."""
-        return [tool for tool in self.tools if not tool.writes or tool.read_only_hint]
+        self.evidence = Evidence.of(self._turn)
 
     def has_clue(self) -> bool:
-        question = self.evidence.question
-        return bool(question.identifiers) or any(name_stems(tool) & question.stems for tool in self._reads)
+        """Says whether anything but the model's own leaning speaks for a call."""
+        turns, question = self._turn.dialogue.past.turns, self.evidence.question
+        is_follow_up = bool(turns and turns[-1][1].calls)
+        is_on_topic = any(self._is_named(tool) or len(purpose_stems(tool) & question.stems) > 1 for tool in self.tools)
+        return is_follow_up or is_on_topic or bool(question.identifiers)
 
-    def unused_identifiers(self) -> set[str]:
-        used = Source(*(shown for call in self._turn.reply.calls for shown in (str(call.arguments), call.result)))
-        return {span for span in self.evidence.question.identifiers if not used.holds(span)}
-
-    def next_tools(self) -> list[Tool]:
-        """Returns the tools that the question names and that no call so far has stood in for."""
-        called = [tool for tool in self.tools if any(call.name == tool.name for call in self._turn.reply.calls)]
-        left = self.evidence.question.stems.difference(*map(purpose_stems, called))
-        waiting = self.blocked.tool if self.blocked else None
-        return [tool for tool in self._reads if tool not in called and (name_stems(tool) & left or tool is waiting)]
-
-    async def first_calls(self, written: Sequence[Call] = (), *, is_required: bool = False) -> list[Call]:
+    async def first_calls(self, written: Sequence[Call], *, is_required: bool) -> list[Call]:
         """Returns the turn's first calls. `written` are those that the model wrote unprompted."""
-        verdicts = self._judged([Proposal(call) for call in written]) or await self._propose(self.tools)
-        first, left = verdicts[:1], self._reads
-        for guesses_left in range(SECOND_GUESSES, -1, -1):
-            if calls := self._accept(verdicts):
-                return calls
-            left = [tool for tool in left if all(tool is not verdict.tool for verdict in verdicts[:1])]
-            # With a code or a number in hand, some other tool may take it, and give what the first one lacks.
-            named = [tool for tool in left if name_stems(tool) & self.evidence.question.stems]
-            others = [tool for tool in left if required(tool.parameters)] if self.unused_identifiers() else []
-            if not (guesses_left and verdicts and (named or others)):
-                break
-            verdicts = await self._propose(named or others)
-        return [verdict.call for verdict in first] if is_required else []
-
-    async def further_calls(self, written: Sequence[Call] = (), *, is_own_wish: bool = False) -> list[Call]:
-        """Returns calls that take up something new: a value from a result, or a part of the question not yet met."""
-        steered = self._reads if self.unused_identifiers() else self.next_tools()
-        verdicts = self._judged([Proposal(call) for call in written])
-        if not verdicts and (tools := self.tools if is_own_wish and not self.next_tools() else steered):
-            verdicts = await self._propose(tools)
+        verdicts = self._judged([*map(Proposal, written)]) or await self._propose(self._feasible())
+        if not verdicts:
+            return []
+        first = verdicts[0]
+        if first.is_worth_asking:
+            self.blocked = first
+        if not any(verdict.is_clear for verdict in verdicts):
+            rivals = [tool for tool in self._steerable if self._is_named(tool) or tool in self._takers()]
+            best = await self._audition([tool for tool in rivals if tool is not first.tool], first)
+            if best and best is not first:
+                self._drop(first, f"{best.tool.name} fits the question better")
+                verdicts = [best]
+        if is_required and not any(verdict.is_sound for verdict in verdicts):
+            self._turn.notice("A tool is required, so this call ran though the question gives no ground for it.")
+            return [first.call]
         return self._accept(verdicts)
 
-    async def _propose(self, tools: Sequence[Tool]) -> list[Verdict]:
+    async def follow_leads(self) -> list[Call]:
+        """Returns calls for a part of the question that is not yet met, or that mend a read which just failed."""
+        failed = {call.name for call in self._turn.reply.rounds[-1].calls if call.status == "error"}
+        tools = self._awaited() or [tool for tool in self.tools if tool.name in failed and not tool.writes]
+        if tools and (calls := self._accept(await self._propose(tools))):
+            return calls
+        best = await self._audition(self._takers(), hint=wording.call_for(self._unused()))
+        return self._accept([best]) if best else []
+
+    async def further_calls(self, written: Sequence[Call]) -> list[Call]:
+        """Returns the calls that the model itself goes on to, having read the results."""
+        return self._accept(self._judged([*map(Proposal, written)]) or await self._propose(self.tools))
+
+    @property
+    def _steerable(self) -> list[Tool]:
+        """The tools that Pannier may steer towards. One known to write has to be the model's own first choice."""
+        return list(filter(_is_steerable, self.tools))
+
+    def _is_named(self, tool: Tool) -> bool:
+        return bool(name_stems(tool) & self.evidence.question.stems)
+
+    def _feasible(self) -> list[Tool]:
+        """Leaves out the tools that need an email address when none was given, unless the question names them."""
+        has_address = any("@" in span for span in self.evidence.everything.identifiers)
+        feasible = [tool for tool in self.tools if has_address or self._is_named(tool) or not needs_address(tool)]
+        return feasible or self.tools
+
+    def _unused(self) -> list[str]:
+        used = Source(*(f"{call.arguments} {call.result}" for call in self._turn.reply.calls if call.status == "ok"))
+        return sorted(span for span in self.evidence.question.identifiers if not used.holds(span))
+
+    def _takers(self) -> list[Tool]:
+        """Returns the tools with a parameter that an unused code or number of the question would fit."""
+        unused = self._unused()
+        takers = [tool for tool in self._steerable if any(can_take(tool, span) for span in unused)]
+        return (all("@" in span for span in unused) and list(filter(needs_address, takers))) or takers
+
+    def _awaited(self) -> list[Tool]:
+        """Returns the tools that the question names, or that lacked an argument, and that no call has stood in for."""
+        called = [tool for tool in self.tools if any(call.name == tool.name for call in self._turn.reply.calls)]
+        left = self.evidence.question.stems.difference(*map(purpose_stems, called))
+        blocked = self.blocked.tool if self.blocked else None
+        return [tool for tool in self._steerable if tool not in called and (name_stems(tool) & left or tool is blocked)]
+
+    async def _audition(self, tools: list[Tool], best: Verdict | None = None, hint: str = "") -> Verdict | None:
+        """Has the model fill in each tool alone, and returns the sound call whose values came most readily."""
+        best = best if best and best.is_sound else None
+        scores = relevance(self._turn.question.text, tools)
+        for tool in sorted(tools, key=lambda tool: -scores[tool.name])[:MAX_AUDITIONS]:
+            for verdict in await self._propose([tool], hint, most=1):
+                if verdict.copied and self._follows(verdict, []) and (not best or _merit(verdict) > _merit(best)):
+                    best = verdict
+            if best and best.fit >= 0.99 and best.tool is tool:
+                break
+        return best
+
+    async def _propose(self, tools: Sequence[Tool], hint: str = "", most: int = MAX_CALLS) -> list[Verdict]:
         def has_strayed(so_far: Chunk) -> bool:
             """A small model tends to go on through the list of tools, which would only cost time."""
-            if "}" not in so_far.text[-8:]:
-                return False
-            verdicts = self._judged(read_proposals(so_far))
-            return bool(verdicts) and not self._follows(verdicts[-1], verdicts[:-1]) and len(verdicts) > 1
+            verdicts = self._judged(read_proposals(so_far)) if "}" in so_far.text[-3:] else []
+            return (
+                len(verdicts) + len(self._turn.reply.calls) > 1
+                and bool(verdicts)
+                and not self._follows(verdicts[-1], verdicts[:-1])
+            )
 
-        tail = self._tail()
+        tail = with_hint(self._tail(), hint)
+        # A penalty on repeats would work against copying a value.
         sampling = {"temperature": 0, "think": False, "logprobs": 1, "options": {"repeat_penalty": 1}}
-        grammar, room = call_grammar(tools, MAX_CALLS), call_room(self._turn, tail)
-        whole = await self._turn.request(tail, "call", until=has_strayed, format=grammar, max_tokens=room, **sampling)
+        grammar, room = call_grammar(tools, most), call_room(self._turn, tail)
+        whole = await self._turn.request(tail, "call", None, has_strayed, format=grammar, max_tokens=room, **sampling)
         # Some servers drop the grammar when thinking is off, and the call then comes in any dress.
         return self._judged(read_proposals(whole) or [*map(Proposal, read_calls(whole.text, tools, "guided"))])
 
@@ -115,7 +150,7 @@ class Search:
             if self._follows(verdict, accepted):
                 accepted.append(verdict)
             else:
-                self._drop(verdict, is_first=verdict is verdicts[0])
+                self._drop(verdict, "it adds nothing" if verdict.is_meant else "the question does not call for it")
         return without_repeats(self._turn, [verdict.call for verdict in accepted])
 
     def _follows(self, verdict: Verdict, before: Sequence[Verdict]) -> bool:
@@ -123,27 +158,32 @@ class Search:
         earlier = [*self._turn.reply.calls, *(one.call for one in before if one.is_sound)]
         if not verdict.is_sound or not earlier:
             return verdict.is_sound
-        used = Source(*(str(list(call.arguments.values())) for call in earlier))
-        evidence, name = self.evidence, verdict.call.name
-        fresh = [value for value in verdict.copied if not used.holds(value)]
-        if any(evidence.question.holds(value) or evidence.results.holds(value) for value in fresh):
-            return True
-        same = [call for call in earlier if call.name == name]
-        if same:
+        evidence, used = self.evidence, [pieces(leaf) for call in earlier for leaf in leaves(call.arguments)]
+        fresh = [leaf for leaf in leaves(verdict.copied) if pieces(leaf) not in used]
+        is_asked, is_found = any(map(evidence.question.holds, fresh)), any(map(evidence.results.holds, fresh))
+        if same := [call for call in earlier if call.name == verdict.call.name]:
             is_mended = all(call.status == "error" for call in same) and not verdict.tool.writes
             is_parallel = bool(before and verdict.copied) and all(c.arguments != verdict.call.arguments for c in same)
-            return is_mended or is_parallel
-        told = set().union(*(stems(call.name) for call in earlier))
-        is_named = bool(name_stems(verdict.tool) & evidence.question.stems - told)
-        return is_named and (verdict.tool.writes or not required(verdict.tool.parameters))
+            return is_asked or is_found or is_mended or is_parallel
+        is_awaited = verdict.tool in self._awaited()
+        if is_asked or is_found:
+            has_code = is_asked and verdict.value_points == CODE
+            return verdict.fit >= 0.5 and (is_awaited or has_code or verdict.chance >= SURE)
+        is_named = bool(name_stems(verdict.tool) & evidence.question.stems - stems(" ".join(c.name for c in earlier)))
+        return is_named and verdict.chance >= CERTAIN and (verdict.tool.writes or not required(verdict.tool.parameters))
 
-    def _drop(self, verdict: Verdict, is_first: bool) -> None:
+    def _drop(self, verdict: Verdict, reason: str) -> None:
         call = verdict.call
-        if verdict.invented:
-            values = ", ".join(f"{name} {shown(call.arguments[name])}" for name in verdict.invented)
-            reason = f"the model made up {values}"
-            if is_first and verdict.is_meant and not self.blocked and not self._turn.reply.rounds:
-                self.blocked = verdict
-        else:
-            reason = "the question does not call for it" if not verdict.is_meant else "it adds nothing new"
+        if made_up := ", ".join(f"{name} {shown(call.arguments[name])}" for name in verdict.invented):
+            reason = f"the model made up {made_up}"
         notice_once(self._turn, f"A call to {call.name} was not run: {reason}.")
+
+
+def _is_steerable(tool: Tool) -> bool:
+    # Most MCP servers do not say whether a tool writes. Such a tool counts only while the user is asked first.
+    is_unknown = tool.from_mcp and tool.read_only_hint is None
+    return not tool.writes or bool(tool.read_only_hint) or (is_unknown and tool.needs_approval)
+
+
+def _merit(verdict: Verdict) -> float:
+    return float(verdict.fit * max(verdict.chance, 1e-4) ** NAME_WEIGHT)

@@ -35,7 +35,12 @@ def stems(text: str) -> set[str]:
 
 def identifiers(text: str) -> list[str]:
     """Returns the spans that look like a code, a number, an address or a file's name."""
-    return [span for span in _SPAN.findall(folded(text)) if re.search(r"[\d@]|\w\w\.\w\w", span)]
+    return [span for span in _SPAN.findall(text) if re.search(r"[\d@]|\w\w\.\w\w", span)]
+
+
+def is_code(text: str) -> bool:
+    """Says whether a text holds an identifier that is more than a number."""
+    return any(any(map(str.isalpha, span)) for span in identifiers(text))
 
 
 def name_stems(tool: Tool) -> set[str]:

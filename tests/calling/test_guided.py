@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from pannier.chat.events import Asked
 from tests.support.scripted import Say
 
 pytestmark = pytest.mark.usefixtures("club")
@@ -60,7 +61,7 @@ def test_without_probabilities_a_written_call_runs_and_each_request_extends_the_
 
 
 def test_a_clue_in_the_question_tips_a_model_that_hesitates(ollama, ask):
-    ollama.say(leaning(0.35, "Maybe."), leaning(0.35, "Invented."), writes(IDA), "It is Ida.")
+    ollama.say(leaning(0.05, "Maybe."), leaning(0.05, "Invented."), writes(IDA), "It is Ida.")
     assert ask("Is it so?").text == "Maybe."
     reply = ask("Who is ida@club.test?")
     assert (made(reply), reply.text) == ([IDA], "It is Ida.")
@@ -151,3 +152,22 @@ def test_among_a_hundred_tools_a_subset_is_offered_and_shown(ollama, ask, plugin
     ask("Thanks", model=name)
     after = ollama.requests[-1]
     assert (after["messages"][0], after.get("tools")) == (before["messages"][0], before.get("tools"))
+
+
+def test_a_value_given_doubtfully_to_one_tool_goes_to_the_one_that_it_fits(ollama, ask):
+    ollama.say(leaning(0.9), writes(("find_member", {"email": "731"})), writes(LOANS), "A canoe.")
+    reply = ask("What has member 731 got out?")
+    assert made(reply) == [LOANS]
+    assert "find_member was not run" in reply.notices[0]
+
+
+def test_a_denied_write_is_reported_without_asking_the_model(ollama, conversation, settings):
+    ollama.say(leaning(0.9), writes(("cancel_card", {"card": 731})), "It is cancelled.")
+    job = conversation.send("Cancel card 731", settings)
+    job.answer(next(event.id for event in job.events() if isinstance(event, Asked)), "deny")
+    assert job.wait().text == "Nothing was done: the call to cancel_card was denied."
+
+
+def test_a_template_does_not_hide_a_lookup(ollama, ask):
+    ollama.say(leaning(0.0001, "Answer:"), writes(IDA), "Answer: Ida")
+    assert made(ask("Who is ida@club.test?", template="{{ message }} Begin with Answer:")) == [IDA]

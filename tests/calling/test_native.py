@@ -113,4 +113,4 @@ def test_a_chat_without_tools_still_holds_earlier_results(ollama, ask):
     ollama.say(Say(calls=[ADD]), "Done.")
     ask("2 + 3?")
     assert ask("And?", tool_choice="none").mode == "plain"
-    assert "Result: 5" in ollama.render(ollama.requests[-1])
+    assert "Add (2, 3): 5" in ollama.render(ollama.requests[-1])
