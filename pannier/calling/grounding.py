@@ -36,12 +36,15 @@ class Verdict:
     is_named: bool
     fit: float = 1  # the lowest chance of a required or copied value
     value_points: int = 0
+    is_doubted: bool = False
     invented: list[str] = field(default_factory=list)  # required arguments with no ground
     copied: list[Any] = field(default_factory=list)  # values that stand in the conversation
 
     @property
     def is_meant(self) -> bool:
         points = NAMED * self.is_named + self.value_points
+        if self.is_doubted:
+            return False
         if not points and self.call.repairs:
             return False  # with nothing else to go on, a made-up option shows that the model is only playing along
         is_perfect_fit = points >= VALUE and self.fit >= CERTAIN and self.chance >= POSSIBLE

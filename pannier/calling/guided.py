@@ -41,10 +41,11 @@ class Guided(Plain):
         super().__init__(dialogue)
         # A count that learns from replies could tip the list over its budget, and change the head, in mid-chat.
         budget = subset.budget(dialogue)
-        described = listing([wording.EXAMPLE_TOOL, *dialogue.tools])
+        tools = [wording.EXAMPLE_TOOL, *dialogue.tools]
+        described = listing(tools)
         self._is_crowded = estimate(described) > budget
         if self._is_crowded:
-            described = catalogue(subset.fitting(dialogue.tools, lambda tool: estimate(f"{tool.name},"), budget // 2))
+            described = catalogue(subset.fitting(tools, lambda tool: estimate(f"{tool.name},"), budget * 3 // 4))
         self._head = Head(instructions(dialogue, wording.briefing(described)), wording.EXAMPLES)
 
     def head(self) -> Head:

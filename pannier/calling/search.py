@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pannier.calling import wording
 from pannier.calling.evidence import Evidence, Source, leaves
-from pannier.calling.grounding import CERTAIN, CODE, SURE, Verdict, can_take, judge, needs_address, shown
+from pannier.calling.grounding import CERTAIN, CODE, LIKELY, SURE, Verdict, can_take, judge, needs_address, shown
 from pannier.calling.leaks import read_calls
 from pannier.calling.listing import MAX_CALLS, call_grammar
 from pannier.calling.mode import call_room, notice_once, with_hint, without_repeats
@@ -47,7 +47,7 @@ class Search:
         is_on_topic = any(self._is_named(tool) or len(purpose_stems(tool) & question.stems) > 1 for tool in self.tools)
         return is_follow_up or is_on_topic or bool(question.identifiers)
 
-    async def first_calls(self, written: Sequence[Call], *, is_required: bool) -> list[Call]:
+    async def first_calls(self, written: Sequence[Call], *, is_required: bool, is_reluctant: bool) -> list[Call]:
         """Returns the turn's first calls. `written` are those that the model wrote unprompted."""
         verdicts = self._judged([*map(Proposal, written)]) or await self._propose(self._feasible())
         if not verdicts:
@@ -55,7 +55,10 @@ class Search:
         first = verdicts[0]
         if first.is_worth_asking:
             self.blocked = first
-        if not any(verdict.is_clear for verdict in verdicts):
+        # With no rival to take its share, an unlikely name means that the model wants a tool which is not there.
+        if is_reluctant or len(self.tools) == 1:
+            first.is_doubted = first.chance < LIKELY
+        elif not any(verdict.is_clear for verdict in verdicts):
             rivals = [tool for tool in self._steerable if self._is_named(tool) or tool in self._takers()]
             best = await self._audition([tool for tool in rivals if tool is not first.tool], first)
             if best and best is not first:
@@ -64,7 +67,7 @@ class Search:
         if is_required and not any(verdict.is_sound for verdict in verdicts):
             self._turn.notice("A tool is required, so this call ran though the question gives no ground for it.")
             return [first.call]
-        return self._accept(verdicts)
+        return self._accept(verdicts[:1] if first.is_doubted else verdicts)
 
     async def follow_leads(self) -> list[Call]:
         """Returns calls for a part of the question that is not yet met, or that mend a read which just failed."""
@@ -126,11 +129,8 @@ class Search:
         def has_strayed(so_far: Chunk) -> bool:
             """A small model tends to go on through the list of tools, which would only cost time."""
             verdicts = self._judged(read_proposals(so_far)) if "}" in so_far.text[-3:] else []
-            return (
-                len(verdicts) + len(self._turn.reply.calls) > 1
-                and bool(verdicts)
-                and not self._follows(verdicts[-1], verdicts[:-1])
-            )
+            is_later = len(verdicts) > 1 or bool(verdicts and self._turn.reply.calls)
+            return is_later and not self._follows(verdicts[-1], verdicts[:-1])
 
         tail = with_hint(self._tail(), hint)
         # A penalty on repeats would work against copying a value.

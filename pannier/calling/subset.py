@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from pannier.calling.words import relevance
+from pannier.calling.words import identifiers, relevance
 from pannier.tools.tool import Tool
 
 if TYPE_CHECKING:
@@ -23,7 +23,9 @@ def budget(dialogue: Dialogue) -> int:
 def likeliest(turn: Turn) -> list[Tool]:
     """Returns the tools that share words with the question, best first, with those just used among the first."""
     tools = turn.dialogue.tools
-    scores = relevance(turn.question.text, tools)
+    text = turn.question.text
+    has_address = any("@" in span for span in identifiers(text))
+    scores = relevance(f"{text} email" if has_address else text, tools)
     matching = sorted((tool for tool in tools if scores[tool.name]), key=lambda tool: -scores[tool.name])
     used = {call.name for _, reply in turn.dialogue.past.turns[-RECENT_TURNS:] for call in reply.calls}
     return distinct([*matching[:2], *(tool for tool in tools if tool.name in used), *matching[2:]])
