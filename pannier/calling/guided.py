@@ -124,7 +124,8 @@ class _Answer:
 
         self._odds, screen = None, Screen((lambda _: None) if has_schema else turn.write)
         whole = await turn.request(self._tail(), "answer", screen.feed, leans_to_call, logprobs=ALTERNATIVES)
-        if (self._odds is not None and self._odds >= threshold) or not (whole.text.strip() or whole.cut):
+        is_leaning = self._odds is not None and (self._odds >= threshold or names_tool(whole.text, tools))
+        if is_leaning or not (whole.text.strip() or whole.cut):
             return []
         if is_call(screen.held, tools, whole.cut):
             return read_calls(screen.held, dialogue.tools, "guided")

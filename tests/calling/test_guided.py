@@ -171,3 +171,10 @@ def test_a_denied_write_is_reported_without_asking_the_model(ollama, conversatio
 def test_a_template_does_not_hide_a_lookup(ollama, ask):
     ollama.say(leaning(0.0001, "Answer:"), writes(IDA), "Answer: Ida")
     assert made(ask("Who is ida@club.test?", template="{{ message }} Begin with Answer:")) == [IDA]
+
+
+def test_a_call_that_begins_against_the_odds_is_not_shown(ollama, ask):
+    again = Say(listed(IDA), logprobs=leaning(0.4).logprobs)
+    ollama.say(leaning(0.9), writes(IDA), again, "It is Ida.")
+    reply = ask("Who is ida@club.test?")
+    assert (made(reply), reply.text) == ([IDA], "It is Ida.")
