@@ -57,7 +57,8 @@ class Verdict:
     @property
     def is_clear(self) -> bool:
         """A model that gives a value to the wrong tool is seldom sure of both."""
-        is_sure = min(self.chance, self.fit) >= 0.5 and max(self.chance, self.fit) >= SURE
+        least_fit = SURE if self.value_points == CODE else 0.5
+        is_sure = self.chance >= 0.5 and self.fit >= least_fit and max(self.chance, self.fit) >= SURE
         return self.is_sound and (is_sure or (self.is_named and self.fit >= CERTAIN))
 
     @property

@@ -154,7 +154,7 @@ class _Answer:
         blocked = self._search.blocked
         if self._turn.reply.rounds:
             return ""
-        if blocked and (self._odds is None or self._odds >= RELUCTANT):
+        if blocked and blocked.invented and (self._odds is None or self._odds >= RELUCTANT):
             return wording.ask_for(blocked.invented)
         if is_code(self._turn.question.text):
             return wording.NO_LOOKUP

@@ -12,7 +12,7 @@ from pannier.calling.leaks import read_calls
 from pannier.calling.listing import MAX_CALLS, call_grammar
 from pannier.calling.mode import call_room, notice_once, with_hint, without_repeats
 from pannier.calling.proposal import Proposal, read_proposals
-from pannier.calling.words import name_stems, pieces, purpose_stems, relevance, stems
+from pannier.calling.words import name_stems, pieces, purpose_stems, relevance, speaks_of, stems
 from pannier.messages import Call
 from pannier.servers.base import Chunk, WireMessage
 from pannier.tools.schema import required
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 MAX_AUDITIONS = 4
 # A small model favours some names whatever is asked, so the name counts for little beside the fit of the values.
-NAME_WEIGHT = 0.03
+NAME_WEIGHT = 0.015
 
 
 class Search:
@@ -44,8 +44,7 @@ class Search:
         """Says whether anything but the model's own leaning speaks for a call."""
         turns, question = self._turn.dialogue.past.turns, self.evidence.question
         is_follow_up = bool(turns and turns[-1][1].calls)
-        is_on_topic = any(self._is_named(tool) or len(purpose_stems(tool) & question.stems) > 1 for tool in self.tools)
-        return is_follow_up or is_on_topic or bool(question.identifiers)
+        return is_follow_up or bool(question.identifiers) or any(map(self._is_named, self.tools))
 
     async def first_calls(self, written: Sequence[Call], *, is_required: bool, is_reluctant: bool) -> list[Call]:
         """Returns the turn's first calls. `written` are those that the model wrote unprompted."""
@@ -64,6 +63,7 @@ class Search:
             if best and best is not first:
                 self._drop(first, f"{best.tool.name} fits the question better")
                 verdicts = [best]
+                self.blocked = first if first.chance >= SURE else self.blocked
         if is_required and not any(verdict.is_sound for verdict in verdicts):
             self._turn.notice("A tool is required, so this call ran though the question gives no ground for it.")
             return [first.call]
@@ -88,7 +88,7 @@ class Search:
         return list(filter(_is_steerable, self.tools))
 
     def _is_named(self, tool: Tool) -> bool:
-        return bool(name_stems(tool) & self.evidence.question.stems)
+        return speaks_of(tool, self.evidence.question.stems)
 
     def _feasible(self) -> list[Tool]:
         """Leaves out the tools that need an email address when none was given, unless the question names them."""
@@ -111,7 +111,7 @@ class Search:
         called = [tool for tool in self.tools if any(call.name == tool.name for call in self._turn.reply.calls)]
         left = self.evidence.question.stems.difference(*map(purpose_stems, called))
         blocked = self.blocked.tool if self.blocked else None
-        return [tool for tool in self._steerable if tool not in called and (name_stems(tool) & left or tool is blocked)]
+        return [tool for tool in self._steerable if tool not in called and (speaks_of(tool, left) or tool is blocked)]
 
     async def _audition(self, tools: list[Tool], best: Verdict | None = None, hint: str = "") -> Verdict | None:
         """Has the model fill in each tool alone, and returns the sound call whose values came most readily."""

@@ -51,6 +51,11 @@ def purpose_stems(tool: Tool) -> set[str]:
     return stems(" ".join([tool.name, tool.description, *tool.examples]))
 
 
+def speaks_of(tool: Tool, asked: set[str]) -> bool:
+    """One word of a tool's name is a sign. One of its description may be mere grammar, so that takes two."""
+    return bool(name_stems(tool) & asked) or len(purpose_stems(tool) & asked) > 1
+
+
 def all_stems(tool: Tool) -> set[str]:
     told = [f"{name} {child.get('description', '')}" for name, child in properties(tool.parameters).items()]
     return purpose_stems(tool) | stems(" ".join(told))
