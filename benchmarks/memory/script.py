@@ -41,7 +41,7 @@ class Fact(NamedTuple):
     answer: str
 
     def is_in(self, text: str) -> bool:
-        wanted = re.escape(self.answer.replace(",", ""))
+        wanted = " ?".join(map(re.escape, self.answer.replace(",", "")))  # "flower pot" is "flowerpot"
         return bool(re.search(rf"(?<!\d){wanted}(?!\d)", text.replace(",", ""), re.I))
 
 

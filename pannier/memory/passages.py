@@ -11,7 +11,6 @@ from pannier.store.search import indexable
 
 PASSAGE_WIDTH = 240
 SPEAKERS = {"user": "User", "assistant": "Assistant"}
-_LEADS = {"User": "Remember what I told you earlier:", "Assistant": "You said earlier:"}
 
 # The look-behinds spare titles and initials, such as "Dr. Okafor".
 _BREAK = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DMS][rst]\.)(?<!\bMrs\.)(?<!\bProf\.)\s+|(?<=[。！？])|\n+")
@@ -55,11 +54,11 @@ class Passage(NamedTuple):
         return self.speaker == "User" and bool(_PERSONAL.search(self.text))
 
 
-def retold(lines: Iterable[tuple[str, str]], between: str) -> str:
+def retold(lines: Iterable[tuple[str, str]], told: str, between: str) -> str:
     """Returns (speaker, text) pairs in the user's voice. Small models skip over a transcript inside a message."""
-    parts = []
+    parts, leads = [], {"User": told, "Assistant": "Earlier you said:"}
     for speaker, run in groupby(lines, key=lambda line: line[0]):
-        lead = _LEADS.get(speaker, f"{speaker} from earlier, which may be out of date:")
+        lead = leads.get(speaker, f"{speaker} from earlier, which may be out of date:")
         parts.append(between.join([lead, *(text for _, text in run)]))
     return "\n".join(parts)
 

@@ -57,7 +57,8 @@ class Past:
         ]
         summary = self.fold.summary and f"Summary of this chat so far:\n{self.fold.summary}"
         # Sorted by speaker alone, each one's details share one heading and keep their order.
-        return "\n\n".join(filter(None, [retold(sorted(details, key=lambda line: line[0]), "\n"), summary]))
+        kept = retold(sorted(details, key=lambda line: line[0]), "Remember what I told you earlier:", "\n")
+        return "\n\n".join(filter(None, [kept, summary]))
 
 
 def load_past(dialogue: Dialogue, fold: Fold | None = None) -> Past:

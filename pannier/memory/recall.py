@@ -21,8 +21,10 @@ from pannier.text import shorten
 if TYPE_CHECKING:
     from pannier.chat.dialogue import Dialogue
 
-CLOSING = "Given that:"
-LEAD_TOKENS = 16
+# Under the heading of the kept details, a small model would go on with their list in place of answering.
+OPENING = "Earlier I told you:"
+CLOSING = "If that helps, answer with the exact details from it:"
+LEAD_TOKENS = 24
 # Every recalled token is read before the first token of the answer, so recall takes few and short passages.
 MAX_TOKENS = 160
 MAX_PASSAGES = 4
@@ -32,6 +34,7 @@ MAX_HITS = 24
 MAX_MESSAGES = 12
 # A word that stands once in the chat scores 1.
 MIN_SCORE = 0.4
+SHARE_OF_BEST = 2 / 3  # a weaker match beside a good one misleads a small model
 RELATED_WEIGHT = 0.7
 
 
@@ -60,7 +63,7 @@ def recall(dialogue: Dialogue, question: str, room: int) -> list[Note]:
     chosen.sort(key=lambda passage: passage.message_id)
     if not chosen:
         return []
-    text = retold([(passage.speaker, passage.text) for passage in chosen], " ")
+    text = retold([(passage.speaker, f'"{passage.text}"') for passage in chosen], OPENING, " ")
     label = shorten(" · ".join(passage.text for passage in chosen), 200)
     return [Note(source="recalled", label=label, text=f"{text}\n{CLOSING}")]
 
@@ -116,7 +119,7 @@ def _ranked(dialogue: Dialogue, terms: Sequence[Term]) -> list[list[Passage]]:
     with closing(_index([(one.text, "") for one in found])) as index:
         matches = _scores([term._replace(hits=_matching(index, term.query)) for term in terms])
     ranked = sorted(((score * _trust(found[place]), place) for place, score in matches.items()), reverse=True)
-    enough = max(MIN_SCORE, ranked[0][0] / 2) if ranked else 0
+    enough = max(MIN_SCORE, ranked[0][0] * SHARE_OF_BEST) if ranked else 0
     return [_with_answer(dialogue, found[place]) for score, place in ranked[: MAX_PASSAGES * 2] if score >= enough]
 
 
