@@ -19,8 +19,9 @@ if TYPE_CHECKING:
 # A prompt that is being read cannot be cancelled, so this is about the longest that a real request waits for one.
 PIECE_SECONDS = 0.4
 SMALLEST_PIECE, LARGEST_PIECE = 48, 4000  # characters
-# After this long without a key, the draft may be final, and what follows it in the prompt is worth reading too.
-PAUSE_SECONDS = 0.35
+# After a pause or a sentence's end the draft may be final, and what follows it in the prompt is worth reading too.
+PAUSE_SECONDS = 0.3
+SENTENCE_ENDS = tuple(".?!。？！؟।")
 # Ollama will have unloaded the model by then.
 CACHE_SECONDS = 25 * 60
 _PLACEHOLDER = "\u2063"
@@ -88,10 +89,12 @@ class ReadAhead:
         start = prompt.rfind(draft or _PLACEHOLDER)
         if start < 0:
             return
-        # The word being typed will change, and its tokens with it.
-        await self._read_to(server, request, prompt, start + max(draft.rfind(" "), 0))
-        if draft and not await self._is_outdated(server, within=PAUSE_SECONDS):
-            await self._read_to(server, request, prompt, len(prompt))
+        if not draft.endswith(SENTENCE_ENDS):
+            # The word being typed will change, and its tokens with it.
+            await self._read_to(server, request, prompt, start + max(draft.rfind(" "), 0))
+            if not draft or await self._is_outdated(server, within=PAUSE_SECONDS):
+                return
+        await self._read_to(server, request, prompt, len(prompt))
 
     async def _read_to(self, server: Ollama, request: Request, prompt: str, end: int) -> None:
         done = len(os.path.commonprefix([await self._cached_text(server, request), prompt]))  # noqa: RUF071

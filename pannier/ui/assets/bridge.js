@@ -1,7 +1,7 @@
 // Gives the page's plain HTML buttons their effect. One listener serves them all, where a Streamlit widget for each
 // would be redrawn at every click.
 
-const DRAFT_EVERY_MS = 100;
+const DRAFT_EVERY_MS = 50;
 
 async function copy(button) {
   const text = decodeURIComponent(button.dataset.copy);
