@@ -10,18 +10,16 @@ from pannier.ui.chat.composer import show_composer
 from pannier.ui.chat.drafts import expect_message
 from pannier.ui.chat.transcript import show_next_turn, show_transcript
 from pannier.ui.chat.welcome import show_welcome
-from pannier.ui.layout import show_error
+from pannier.ui.first_run import show_first_run, show_obstacle
 
 
 def open_dialogue() -> Dialogue | None:
     try:
         return session.dialogue()
     except (ServerDown, NoModel) as error:
-        from pannier.ui.first_run import show_first_run
-
         show_first_run(error)
     except PannierError as error:
-        show_error(str(error))
+        show_obstacle(str(error))
     return None
 
 

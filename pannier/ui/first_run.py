@@ -16,17 +16,20 @@ from pannier.ui.models.progress import ending, show_progress
 def show_first_run(error: PannierError) -> None:
     engine, is_down = session.engine(), isinstance(error, ServerDown)
     if not session.user().is_owner:
-        _show_obstacle("No model is running; ask the person who shared this page to start one.")
+        show_obstacle("No model is running; ask the person who shared this page to start one.")
     elif is_down and (engine.servers.host_is_set or engine.servers.endpoints.owner_of(session.settings().model)):
-        _show_obstacle(str(error))
+        show_obstacle(str(error))
     else:
         with st.container(key="first_run"):
             _show_set_up(error)
 
 
-def _show_obstacle(text: str) -> None:
-    show_error(text)
-    st.button("Try again", icon=":material/refresh:")
+def show_obstacle(text: str) -> None:
+    """Stays silent if the last reply already says the same, beside its own Retry."""
+    history = session.tab().history
+    if not (history and history[-1].error == text):
+        show_error(text)
+        st.button("Try again", icon=":material/refresh:")
 
 
 def _show_set_up(error: PannierError) -> None:

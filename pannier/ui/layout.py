@@ -1,5 +1,6 @@
 """Small pieces that pages share."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from html import escape
@@ -21,7 +22,9 @@ def empty_state(icon: str, title: str, text: str) -> None:
 
 
 def show_error(text: str) -> None:
-    st.error(plain(text), icon=":material/error:")
+    # A remedy names its command between backticks.
+    parts = re.split(r"(`[\w .:/-]+`)", text)
+    st.error("".join(part if at % 2 else plain(part) for at, part in enumerate(parts)), icon=":material/error:")
 
 
 @contextmanager

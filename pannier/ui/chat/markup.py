@@ -1,6 +1,7 @@
 """The HTML around a message's text. Every piece of outside text passes through `escape`."""
 
 import json
+import re
 from collections.abc import Iterable
 from html import escape
 from urllib.parse import quote
@@ -47,7 +48,8 @@ def remote_badge(host: str) -> str:
 
 
 def line(icon: str, text: str, look: str = "", after: str = "") -> str:
-    return f'<div class="pn-line {look}" data-icon="{icon}"><span>{escape(text)}</span>{after}</div>'
+    shown = re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
+    return f'<div class="pn-line {look}" data-icon="{icon}"><span>{shown}</span>{after}</div>'
 
 
 def step(icon: str, title: str, detail: str, body: str, aside: str = "", look: str = "") -> str:

@@ -43,12 +43,9 @@ def _html_or_nothing(html: str) -> None:
     st.html(html) if html else st.empty()
 
 
-def follow(job: Job) -> None:
-    """Streams a reply into the current container, until it ends or asks something."""
-    LiveReply(job).follow()
-
-
 class LiveReply:
+    """A running reply, drawn into the container that is current when this is made."""
+
     def __init__(self, job: Job, *, with_card: bool = False) -> None:
         self.job = job
         self._tail, self._steps, self._status = st.empty(), st.empty(), st.empty()

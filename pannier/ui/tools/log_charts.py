@@ -42,7 +42,7 @@ def show_charts(history: History) -> None:
     specs = (_bars("Calls", "calls", ",d"), _bars("Error rate", "rate", ".0%"), durations)
     with st.container(horizontal=True, key="log_charts"):
         for spec in specs:
-            st.vega_lite_chart(top, spec, height=BAR_PIXELS * len(top) + (120 if spec is durations else 85))
+            st.vega_lite_chart(top, spec, height=BAR_PIXELS * len(top) + (150 if spec is durations else 95))
     if len(figures) > MAX_CHARTED:
         st.caption(f"The {MAX_CHARTED} most called of {len(figures):,} tools are charted.")
     st.dataframe(frame, hide_index=True, column_config=_COLUMNS, placeholder="", key="log_figures")
