@@ -64,7 +64,7 @@ def exchange(question: str, rounds: list[list[Call]]) -> list[WireMessage]:
 def digest(question: str, calls: list[Call]) -> list[WireMessage]:
     """Returns all the results at once, with words in place of the calls, for a model that keeps copying those."""
     _, facts = exchange(question, [calls])
-    return [{"role": "assistant", "content": "I have looked it up."}, facts]
+    return [{"role": "assistant", "content": "Let me check."}, facts]
 
 
 def _fact(call: Call) -> str:
