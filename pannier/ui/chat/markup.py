@@ -95,6 +95,12 @@ def thinking_step(text: str) -> str:
     return step("psychology", "Thinking", "", block(text), counted(len(text.split()), "word")) if text else ""
 
 
+def _notices(notices: list[str]) -> str:
+    lines = "".join(line("info", notice) for notice in notices)
+    # A small model's false starts would otherwise bury a one-line answer.
+    return lines if len(notices) < 2 else step("info", counted(len(notices), "note"), " ".join(notices), lines)
+
+
 def steps(reply: Message, live: bool = False) -> str:
     """Returns what came before the answer: notes, thinking and tool calls."""
     parts = [_note_step(note) for note in reply.notes]
@@ -105,7 +111,7 @@ def steps(reply: Message, live: bool = False) -> str:
         parts += [_call_step(call, live) for call in round_.calls]
     if not live:
         parts.append(thinking_step(reply.thinking))
-    parts += [line("info", notice) for notice in reply.notices]
+    parts.append(_notices(reply.notices))
     body = "".join(parts)
     return f'<div class="pn-steps">{body}</div>' if body else ""
 
