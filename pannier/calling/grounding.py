@@ -57,7 +57,8 @@ class Verdict:
     @property
     def is_clear(self) -> bool:
         """A model that gives a value to the wrong tool is seldom sure of both."""
-        least_fit = SURE if self.value_points == CODE else 0.5
+        has_identifier = any(isinstance(value, str) and identifiers(value) for value in self.copied)
+        least_fit = CERTAIN if has_identifier else 0.5
         is_sure = self.chance >= 0.5 and self.fit >= least_fit and max(self.chance, self.fit) >= SURE
         return self.is_sound and (is_sure or (self.is_named and self.fit >= CERTAIN))
 
@@ -105,8 +106,13 @@ class _Argument:
             return "@" not in text
         if identifiers(text):
             return text.isdigit() and self.chance < LIKELY
-        is_own_noun = bool(stems(text)) and stems(text) <= stems(self._tool.name) and self.chance < CERTAIN
+        # The words of a description may be real values that it gives as examples, so those count only if not typed.
+        own_words = stems(self._tool.name) if self._share == 1 else purpose_stems(self._tool) | self._own_stems()
+        is_own_noun = bool(stems(text)) and stems(text) <= own_words and (self.chance < CERTAIN or "_" in text)
         return is_own_noun or self._evidence.everything.only_begins_code(text)
+
+    def _own_stems(self) -> set[str]:
+        return stems(f"{self._name} {description(self._schema)}")
 
     @property
     def is_derived(self) -> bool:

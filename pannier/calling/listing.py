@@ -1,10 +1,11 @@
 """Tools as text for a prompt, and as a grammar for a reply."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
+from pannier.calling.words import stems
 from pannier.servers.base import Json
-from pannier.tools.schema import alternatives, as_schema, properties, required
+from pannier.tools.schema import alternatives, as_schema, properties, required, without_null
 from pannier.tools.tool import Tool
 
 MAX_CALLS = 8
@@ -25,12 +26,21 @@ def _entry(tool: Tool) -> Json:
     return {"name": tool.name, "description": " ".join([tool.description, *examples]), "parameters": parameters}
 
 
-def call_grammar(tools: Sequence[Tool], most: int = MAX_CALLS) -> Json:
+def call_grammar(tools: Sequence[Tool], most: int = MAX_CALLS, asked: Set[str] = frozenset()) -> Json:
     """Returns the schema of a list of calls, which is how most models were trained to write them."""
-    calls = [
-        _record(name={"const": tool.name}, arguments=_shape(tool.parameters | {"type": "object"})) for tool in tools
-    ]
+    calls = [_record(name={"const": tool.name}, arguments=_shape(_arguments(tool, asked))) for tool in tools]
     return {"type": "array", "items": {"anyOf": calls}, "minItems": 1, "maxItems": most}
+
+
+def _arguments(tool: Tool, asked: Set[str]) -> Json:
+    """Small models skip optional parameters, so one must be given if the question has the stem of one of its choices."""
+    needed = required(tool.parameters)
+    named = [
+        name
+        for name, schema in properties(tool.parameters).items()
+        if name not in needed and stems(str(without_null(schema).get("enum", ""))) & asked
+    ]
+    return tool.parameters | {"type": "object", "required": [*needed, *named]}
 
 
 def name_grammar(tools: Sequence[Tool]) -> Json:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 MAX_AUDITIONS = 4
 # A small model favours some names whatever is asked, so the name counts for little beside the fit of the values.
-NAME_WEIGHT = 0.015
+NAME_WEIGHT = 0.1
 
 
 class Search:
@@ -135,7 +136,7 @@ class Search:
         tail = with_hint(self._tail(), hint)
         # A penalty on repeats would work against copying a value.
         sampling = {"temperature": 0, "think": False, "logprobs": 1, "options": {"repeat_penalty": 1}}
-        grammar, room = call_grammar(tools, most), call_room(self._turn, tail)
+        grammar, room = call_grammar(tools, most, self.evidence.question.stems), call_room(self._turn, tail)
         whole = await self._turn.request(tail, "call", None, has_strayed, format=grammar, max_tokens=room, **sampling)
         # Some servers drop the grammar when thinking is off, and the call then comes in any dress.
         return self._judged(read_proposals(whole) or [*map(Proposal, read_calls(whole.text, tools, "guided"))])
@@ -186,4 +187,5 @@ def _is_steerable(tool: Tool) -> bool:
 
 
 def _merit(verdict: Verdict) -> float:
-    return float(verdict.fit * max(verdict.chance, 1e-4) ** NAME_WEIGHT)
+    """Fits crowd near 1, so it is the doubt that is compared."""
+    return NAME_WEIGHT * math.log(max(verdict.chance, 1e-4)) - math.log(1.005 - verdict.fit)
