@@ -33,7 +33,7 @@ def call_grammar(tools: Sequence[Tool], most: int = MAX_CALLS, asked: Set[str] =
 
 
 def _arguments(tool: Tool, asked: Set[str]) -> Json:
-    """Small models skip optional parameters, so one must be given if the question has the stem of one of its choices."""
+    """Small models skip optional parameters, so one must be given if the question names one of its choices."""
     needed = required(tool.parameters)
     named = [
         name

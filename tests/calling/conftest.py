@@ -3,6 +3,7 @@ import pytest
 from tests.support.scripted import model
 
 TOOLS = '''
+from typing import Literal
 from pannier import tool
 
 @tool
@@ -16,7 +17,7 @@ def find_member(email: str) -> str:
     return "Ida, card 731"
 
 @tool
-def list_loans(card: int, state: str = "any") -> str:
+def list_loans(card: int, state: Literal["any", "late"] = "any") -> str:
     """Lists what was borrowed on a card."""
     return "a canoe"
 

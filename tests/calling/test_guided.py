@@ -178,3 +178,10 @@ def test_a_call_that_begins_against_the_odds_is_not_shown(ollama, ask):
     ollama.say(leaning(0.9), writes(IDA), again, "It is Ida.")
     reply = ask("Who is ida@club.test?")
     assert (made(reply), reply.text) == ([IDA], "It is Ida.")
+
+
+def test_a_choice_that_the_question_names_cannot_be_skipped(ollama, ask):
+    ollama.say(leaning(0.9), writes(("list_loans", {"card": 731, "state": "late"})))
+    ask("Late loans on 731")
+    forms = dict(zip(allowed(ollama.requests[1]), ollama.requests[1]["format"]["items"]["anyOf"], strict=True))
+    assert forms["list_loans"]["properties"]["arguments"]["required"] == ["card", "state"]
