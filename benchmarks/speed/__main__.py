@@ -9,7 +9,7 @@ from playwright.sync_api import Browser, sync_playwright
 
 from benchmarks.speed import clicks, peer
 from benchmarks.speed.apps import bare_chat
-from pannier.servers.ollama import DEFAULT_URL
+from pannier.servers.ollama import url_from_host
 from tests.support.app import launch_browser
 from tests.support.scripted import ScriptedOllama
 
@@ -42,7 +42,7 @@ def main() -> None:
     with sync_playwright() as playwright:
         browser = launch_browser(playwright)
         if command := args.open_webui:
-            real = peer.with_a_model(command, browser, DEFAULT_URL, args.model) if args.model else ()
+            real = peer.with_a_model(command, browser, url_from_host(""), args.model) if args.model else ()
             rows = peer.without_a_model(command, browser, scripted.url)
             print_peer_rows(itertools.chain(real, rows, map(peer.install_size, [command])))
         if not args.no_clicks:
