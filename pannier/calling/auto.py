@@ -48,5 +48,8 @@ def saved_check(engine: Engine, model: ModelInfo) -> ModeCheck | None:
 def auto_mode(engine: Engine, model: ModelInfo) -> Literal["native", "guided"]:
     if check := saved_check(engine, model):
         return check.mode
-    is_small = 0 < model.parameters < SMALL_MODEL_PARAMETERS
-    return "native" if "tools" in model.capabilities and not is_small else "guided"
+    return "native" if "tools" in model.capabilities and not is_small(model) else "guided"
+
+
+def is_small(model: ModelInfo) -> bool:
+    return 0 < model.parameters < SMALL_MODEL_PARAMETERS

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 
 from pannier.calling.leaks import Screen, is_call, names_tool
 from pannier.calling.listing import prose_grammar
-from pannier.calling.mode import with_hint
+from pannier.calling.mode import answer_options, with_hint
+from pannier.calling.witness import Witness
+from pannier.calling.wording import fact
 from pannier.prompts.grammar import for_grammar
-from pannier.servers.base import WireMessage
+from pannier.servers.base import Chunk, WireMessage
 
 if TYPE_CHECKING:
     from pannier.chat.turn import Turn
@@ -20,12 +22,18 @@ async def close(turn: Turn, tail: list[WireMessage], hint: str) -> None:
         await turn.request(tail, "answer", turn.write, format=for_grammar(schema))
         return
     turn.reply.mode_data["hint"] = hint
-    tail, screen, before = with_hint(tail, hint), Screen(turn.write), turn.reply.text
-    tools = turn.dialogue.tools
-    whole = await turn.request(tail, "answer", screen.feed, lambda so_far: names_tool(so_far.text, tools))
+    tail, tools, before, witness = with_hint(tail, hint), turn.dialogue.tools, turn.reply.text, Witness(turn)
+    screen = Screen(witness.write)
+
+    def has_strayed(so_far: Chunk) -> bool:
+        return names_tool(so_far.text, tools) or witness.has_given_up
+
+    whole = await turn.request(tail, "answer", screen.feed, has_strayed, options=answer_options(turn))
     if not (names_tool(whole.text, tools) or is_call(screen.held, tools, whole.cut)):
         screen.release()
-    if turn.reply.text.strip() == before.strip():
+    if not witness.settle(whole.cut):
+        _quote(turn, "The model's answer held nothing from the results")
+    elif turn.reply.text.strip() == before.strip():
         await _insist(turn, tail)
 
 
@@ -40,5 +48,9 @@ async def _insist(turn: Turn, tail: list[WireMessage]) -> None:
     if isinstance(text, str) and text.strip() and not is_call(text, turn.dialogue.tools):
         turn.write(text)
     elif turn.reply.calls:
-        turn.notice("The model never answered, so the reply is what the tools returned.")
-        turn.write("\n\n".join(f"{call.name}: {call.result}" for call in turn.reply.calls))
+        _quote(turn, "The model never answered")
+
+
+def _quote(turn: Turn, reason: str) -> None:
+    turn.notice(f"{reason}, so the reply is what the tools returned.")
+    turn.write("\n\n".join(map(fact, turn.reply.calls)))

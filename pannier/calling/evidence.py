@@ -18,6 +18,8 @@ class Source:
         text = "\n".join(texts)
         self.identifiers = set(identifiers(text))
         self.stems = stems(text)
+        self._tokens = text.split()
+        self.has_name = any(token.istitle() and len(token) > 1 for token in self._tokens[1:])
         # Without its commas, 1,000 is also 1000.
         self._pieces = {*pieces(text), *pieces(text.replace(",", ""))}
         self._words = set(pieces(" ".join(word for word in text.split() if not any(map(str.isdigit, word)))))
@@ -31,9 +33,19 @@ class Source:
     def holds(self, value: Any) -> bool:
         return self.share(value) == 1
 
+    def beside(self, span: str) -> set[str]:
+        """Returns the stems of the words just before and after a code or a number."""
+        places = [place for place, token in enumerate(self._tokens) if span in identifiers(token)]
+        return stems(" ".join(token for place in places for token in self._tokens[max(place - 1, 0) : place + 2]))
+
     def only_begins_code(self, word: str) -> bool:
         """Says whether a word stands in the text only as the start of a code, as AB does in AB-12."""
         return not set(pieces(word)) <= self._words and any(span.startswith(f"{word}-") for span in self.identifiers)
+
+    def only_ends_code(self, number: int) -> bool:
+        """Says whether a number stands in the text only after letters, as 12 does in AB-12."""
+        spans = [span for span in self.identifiers if str(number) in pieces(span)]
+        return bool(spans) and all(span[0].isalpha() for span in spans)
 
 
 @dataclass(frozen=True)
@@ -41,6 +53,7 @@ class Evidence:
     question: Source
     results: Source  # of this turn
     earlier_results: Source
+    earlier_arguments: Source
     everything: Source  # all that the model has read, but for Pannier's own instructions
 
     @classmethod
@@ -51,7 +64,9 @@ class Evidence:
         said = [turn.dialogue.settings.system, past.pinned_text, past.summary_text]
         for question, reply in [*past.turns, (turn.question, turn.reply)]:
             said += [asked_text(question, reply), reply.text]
-        return cls(Source(turn.question.text), Source(*results), Source(*earlier), Source(*said, *earlier, *results))
+        given = [leaf for _, reply in past.turns for call in reply.calls for leaf in leaves(call.arguments)]
+        everything = Source(*said, *earlier, *results)
+        return cls(Source(turn.question.text), Source(*results), Source(*earlier), Source(*given), everything)
 
 
 def leaves(value: Any) -> Iterator[str]:

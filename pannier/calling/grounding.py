@@ -9,22 +9,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pannier.calling.evidence import Evidence, Source, leaves
+from pannier.calling.lessons import is_blank
 from pannier.calling.proposal import Proposal
 from pannier.calling.words import identifiers, is_code, purpose_stems, stems
 from pannier.messages import Call
 from pannier.servers.base import Json
 from pannier.text import shorten
-from pannier.tools.schema import description, properties, required, without_null
+from pannier.tools.schema import NUMERIC, description, properties, required, without_null
 from pannier.tools.tool import Tool
 
-CERTAIN, SURE, LIKELY, POSSIBLE = 0.95, 0.9, 0.6, 0.1
-# For a value that was not copied, as 12 for "twelve" or USD for "dollars".
-SURE_OF_DERIVED = 0.75
-# Points of evidence that a tool is meant: the question has its words; a value is from an earlier turn or derived,
-# is from this turn, or is a code from this turn.
-NAMED, INDIRECT, VALUE, CODE = 1, 1, 2, 3
-# The chance that the tool's name needs, by those points.
-NEEDED_CHANCE = (0.97, CERTAIN, 0.5, 0.0, 0.0)
+CERTAIN, SURE, LIKELY = 0.95, 0.9, 0.6
+# The least chance of a value that was not copied: a word, as USD for "dollars", and a date, which has many tokens.
+SURE_OF_WORD, SURE_OF_DATE = 0.5, 0.1
 COMPOSED_WORDS = 4
 
 
@@ -33,58 +29,32 @@ class Verdict:
     call: Call  # without the optional arguments that nobody asked for
     tool: Tool
     chance: float  # of the tool's name
-    is_named: bool
-    fit: float = 1  # the lowest chance of a required or copied value
-    value_points: int = 0
-    is_doubted: bool = False
-    invented: list[str] = field(default_factory=list)  # required arguments with no ground
+    fit: float = 1  # the lowest chance of a copied value
+    is_worked_out: bool = False  # has a value that was not copied and that the model was sure of
+    lacking: list[str] = field(default_factory=list)  # required arguments that are blank or have no ground
+    invented: list[str] = field(default_factory=list)  # those of them that are not blank
     copied: list[Any] = field(default_factory=list)  # values that stand in the conversation
-
-    @property
-    def is_meant(self) -> bool:
-        points = NAMED * self.is_named + self.value_points
-        if self.is_doubted:
-            return False
-        if not points and self.call.repairs:
-            return False  # with nothing else to go on, a made-up option shows that the model is only playing along
-        is_perfect_fit = points >= VALUE and self.fit >= CERTAIN and self.chance >= POSSIBLE
-        return is_perfect_fit or self.chance >= NEEDED_CHANCE[points]
-
-    @property
-    def is_sound(self) -> bool:
-        return self.is_meant and not self.invented
-
-    @property
-    def is_clear(self) -> bool:
-        """A model that gives a value to the wrong tool is seldom sure of both."""
-        has_identifier = any(isinstance(value, str) and identifiers(value) for value in self.copied)
-        least_fit = CERTAIN if has_identifier else 0.5
-        is_sure = self.chance >= 0.5 and self.fit >= least_fit and max(self.chance, self.fit) >= SURE
-        return self.is_sound and (is_sure or (self.is_named and self.fit >= CERTAIN))
-
-    @property
-    def is_worth_asking(self) -> bool:
-        return bool(self.invented) and self.chance >= (0.4 if self.is_named or self.value_points else CERTAIN)
 
 
 def judge(proposal: Proposal, tool: Tool, evidence: Evidence) -> Verdict:
     call = proposal.call.model_copy(update={"arguments": {}, "repairs": []})
-    chance = 1 if proposal.name_chance is None else proposal.name_chance
-    verdict = Verdict(call, tool, chance, is_named=bool(purpose_stems(tool) & evidence.question.stems))
+    verdict = Verdict(call, tool, 1 if proposal.name_chance is None else proposal.name_chance)
     for name, value in proposal.call.arguments.items():
         argument = _Argument(name, value, proposal.value_chances.get(name, 1), tool, evidence)
         if argument.is_copied:
             verdict.copied.append(value)
-        elif not argument.is_required and not argument.is_wanted:
+            verdict.fit = min(verdict.fit, argument.chance)
+        elif argument.is_required and (argument.is_blank or not argument.is_derived):
+            verdict.lacking.append(name)
+            verdict.invented += [name] * (not argument.is_blank)
+        elif argument.is_blank:
+            continue
+        elif argument.is_required or argument.is_wanted:
+            verdict.is_worked_out |= argument.is_worked_out
+        else:
             call.repairs.append(f"{name}: left out {shown(value)}, which nobody asked for")
             continue
-        elif argument.is_required and not argument.is_derived:
-            verdict.invented.append(name)
         call.arguments[name] = value
-        if argument.is_required or argument.is_copied:
-            verdict.fit = min(verdict.fit, argument.chance)
-        if name not in verdict.invented:
-            verdict.value_points = max(verdict.value_points, argument.points)
     return verdict
 
 
@@ -96,6 +66,7 @@ class _Argument:
         self.chance = chance
         self.is_required = name in required(tool.parameters)
         self.is_copied = self._share == 1 and not isinstance(value, bool) and not self._is_makeshift()
+        self.is_blank = is_blank(value) and not self.is_copied
 
     def _is_makeshift(self) -> bool:
         """A model that lacks a value reaches for what is in sight: the tool's own noun, a number, or half a code."""
@@ -120,16 +91,21 @@ class _Argument:
         if isinstance(value, bool):
             return True
         if "enum" in self._schema:
-            return not self._tool.writes or self.chance >= SURE
+            return is_steerable(self._tool) or self.chance >= SURE
         if isinstance(value, str) and (not value.strip() or self._is_makeshift()):
             return False
         if isinstance(value, str) and len(value.split()) >= COMPOSED_WORDS:
             return True  # a message or a query is the model's to write
-        if isinstance(value, str) and re.match(r"\d{4}-\d\d-\d\d|\d\d?:\d\d", value):
-            return self._share > 0.25 or self.chance >= SURE_OF_DERIVED  # a date is seldom typed as a tool wants it
-        return not self._has_new_code(self._evidence.everything) and (
-            self.chance >= SURE_OF_DERIVED or self._share >= 0.5
-        )
+        if self._is_date:
+            return (self._share > 0.25 and self.chance >= SURE_OF_DATE) or self.chance >= SURE
+        # A model that lacks a number is fairly sure of 1 or 100.
+        is_sure = self.chance >= (SURE if isinstance(value, int | float) else SURE_OF_WORD)
+        return (is_sure or self._share >= 0.5) and not self._has_new_code(self._evidence.everything)
+
+    @property
+    def _is_date(self) -> bool:
+        """A date is seldom typed as a tool wants it."""
+        return isinstance(self._value, str) and bool(re.match(r"\d{4}-\d\d-\d\d|\d\d?:\d\d", self._value))
 
     def _has_new_code(self, source: Source) -> bool:
         """However sure the model is, no code or address can be worked out from words."""
@@ -142,17 +118,20 @@ class _Argument:
     def is_wanted(self) -> bool:
         if isinstance(self._value, bool) and stems(self._name) & self._evidence.question.stems:
             return True
+        if self._is_date:
+            return self.is_derived
         return self._value == self._schema.get("default") or self._share >= 0.5 or self.chance >= SURE
 
     @property
-    def points(self) -> int:
-        """A code or an address is seldom there by chance. A word or a number may be."""
-        evidence, value = self._evidence, self._value
-        if not self.is_copied:
-            return INDIRECT * (self.chance >= SURE and value != self._schema.get("default"))
-        if evidence.question.holds(value) or evidence.results.holds(value):
-            return CODE if any(map(is_code, leaves(value))) else VALUE
-        return INDIRECT * evidence.earlier_results.holds(value)
+    def is_worked_out(self) -> bool:
+        return (self.is_required or self.chance >= SURE) and self._value != self._schema.get("default")
+
+
+def is_steerable(tool: Tool) -> bool:
+    """Says whether Pannier may steer towards a tool. One that writes has to be the model's own first choice."""
+    # Most MCP servers do not say whether a tool writes. Such a tool counts only while the user is asked first.
+    is_unknown = tool.from_mcp and tool.read_only_hint is None
+    return not tool.writes or bool(tool.read_only_hint) or (is_unknown and tool.needs_approval)
 
 
 def takes_address(name: str, schema: Json) -> bool:
@@ -160,15 +139,19 @@ def takes_address(name: str, schema: Json) -> bool:
     return "email" in (name.lower(), schema.get("format"))
 
 
-def needs_address(tool: Tool) -> bool:
-    return any(takes_address(name, schema) for name, schema in _required_fields(tool))
+def takes_any_address(tool: Tool) -> bool:
+    return any(takes_address(*field) for field in _required_fields(tool))
+
+
+def takes_number(tool: Tool) -> bool:
+    return any(schema.get("type") in NUMERIC for _, schema in _required_fields(tool))
 
 
 def can_take(tool: Tool, span: str) -> bool:
     """Says whether a code or a number would fit one of a tool's required parameters."""
 
     def fits(name: str, schema: Json) -> bool:
-        if schema.get("type") in ("integer", "number"):
+        if schema.get("type") in NUMERIC:
             return span[0].isdigit()
         return "enum" not in schema and ("@" in span or not takes_address(name, schema))
 

@@ -1,4 +1,4 @@
-"""Tool calling for any model: the tools are described in the prompt, and calls are written under a grammar."""
+"""Tool calling for any model: the tools are taught in the prompt, and calls are written under a grammar."""
 
 from __future__ import annotations
 
@@ -8,30 +8,33 @@ from typing import TYPE_CHECKING
 from pannier.calling import subset, wording
 from pannier.calling.closing import close
 from pannier.calling.leaks import Screen, is_call, names_tool, read_calls
-from pannier.calling.listing import catalogue, listing, name_grammar
-from pannier.calling.mode import MAX_ROUNDS, Head, instructions, notice_cap
+from pannier.calling.lessons import course, lesson
+from pannier.calling.listing import wish_grammar
+from pannier.calling.mode import MAX_ROUNDS, Head, answer_options, instructions, notice_cap
 from pannier.calling.plain import Plain
 from pannier.calling.proposal import call_odds
-from pannier.calling.search import Search
+from pannier.calling.search import ALTERNATIVES, Search
+from pannier.calling.witness import Witness
 from pannier.calling.words import is_code
-from pannier.memory.tokens import estimate
+from pannier.memory.tokens import MESSAGE_TOKENS, estimate
 from pannier.messages import Call
-from pannier.servers.base import Chunk, WireMessage
+from pannier.servers.base import Chunk, Json, WireMessage
+from pannier.tools.tool import Tool
 
 if TYPE_CHECKING:
     from pannier.chat.dialogue import Dialogue
     from pannier.chat.turn import Turn
 
-# Log-odds of a call from which one is tried. A trial costs a second, and a missed call an invented answer.
-WITH_CLUE = -5.0
-WITHOUT_CLUE = -2.0
-RELUCTANT = -3.0  # under this, only the model's own first choice of tool counts
+# These are log-odds that the model's reply opens with a call.
+LOWEST_ODDS = -5.0  # under this, they tell no more
+# Each recent answer in words lowers the odds by about this, whatever is asked next.
+DULLING, DULLING_TURNS = 0.8, 3
 AFTER_RESULTS = 0.0
 INSISTS = 2.5  # short of this, a wish for another call is nearly always a wish to repeat the last
 # Below these odds, a model that is asked again answers in words by itself.
-ANSWERS_UNAIDED = -1.0
-ALTERNATIVES = 10
-SHORTLIST = 5
+ANSWERS_UNAIDED = -2.0
+SHORTLIST = 4
+WISH_TOKENS = 12
 
 
 class Guided(Plain):
@@ -39,14 +42,10 @@ class Guided(Plain):
 
     def __init__(self, dialogue: Dialogue) -> None:
         super().__init__(dialogue)
-        # A count that learns from replies could tip the list over its budget, and change the head, in mid-chat.
-        budget = subset.budget(dialogue)
-        tools = [wording.EXAMPLE_TOOL, *dialogue.tools]
-        described = listing(tools)
-        self._is_crowded = estimate(described) > budget
-        if self._is_crowded:
-            described = catalogue(subset.fitting(tools, lambda tool: estimate(f"{tool.name},"), budget * 3 // 4))
-        self._head = Head(instructions(dialogue, wording.briefing(described)), wording.EXAMPLES)
+        tools, budget = dialogue.tools, subset.budget(dialogue)
+        self._is_crowded = sum(map(_cost, tools)) > budget
+        taught = subset.fitting(tools, _cost, budget // 4) if self._is_crowded else tools
+        self._head = Head(instructions(dialogue), course(taught, taught))
 
     def head(self) -> Head:
         return self._head
@@ -55,18 +54,20 @@ class Guided(Plain):
         await _Answer(self, turn, self._is_crowded).give()
 
 
+def _cost(tool: Tool) -> int:
+    # A count that learns from replies could tip the tools over their budget, and change the head, in mid-chat.
+    return sum(estimate(message["content"]) + MESSAGE_TOKENS for message in lesson(tool))
+
+
 class _Answer:
     def __init__(self, mode: Guided, turn: Turn, is_crowded: bool) -> None:
         self._mode, self._turn, self._is_crowded = mode, turn, is_crowded
         self._search = Search(turn, self._tail)
-        self._shortlist = ""
+        self._lessons: list[WireMessage] = []  # of the shortlist
         self._odds: float | None = None
 
     def _tail(self) -> list[WireMessage]:
-        tail = self._mode.so_far(self._turn.question, self._turn.reply)
-        if self._shortlist:
-            tail[0]["content"] = f"{self._shortlist}\n\n{tail[0]['content']}"
-        return tail
+        return [*self._lessons, *self._mode.so_far(self._turn.question, self._turn.reply)]
 
     async def give(self) -> None:
         turn = self._turn
@@ -80,22 +81,29 @@ class _Answer:
         else:
             notice_cap(turn)
         results = wording.digest(turn.question.sent or turn.question.text, turn.reply.calls) if turn.reply.calls else []
-        await close(turn, [self._tail()[0], *results], self._closing_hint())
+        await close(turn, [self._mode.so_far(turn.question, turn.reply)[0], *results], self._closing_hint())
 
     async def _first_calls(self) -> list[Call] | None:
-        search, settings = self._search, self._turn.dialogue.settings
-        is_required, threshold = settings.tool_choice == "required", WITHOUT_CLUE
-        if search.has_clue():
-            # A template that dictates the reply's form hides the model's leaning.
-            threshold = -math.inf if settings.template else WITH_CLUE
-        written = [] if is_required else await self._attempt(threshold)
+        search, is_required = self._search, self._turn.dialogue.settings.tool_choice == "required"
+        least_odds = search.least_odds(is_dulled=self._dulling() > 0)
+        written = [] if is_required else await self._attempt(least_odds)
         if written is None:
             return None
         if self._is_crowded:
             await self._narrow(written)
             written = []
-        is_reluctant = self._odds is not None and self._odds < RELUCTANT and not settings.template
-        return await search.first_calls(written, is_required=is_required, is_reluctant=is_reluctant)
+        return await search.first_calls(written, self._leaning(), is_required=is_required)
+
+    def _dulling(self) -> float:
+        turns = self._turn.dialogue.past.turns[-DULLING_TURNS:]
+        return DULLING * sum(not reply.calls for _, reply in turns)
+
+    def _leaning(self) -> float:
+        """Returns the model's log-odds of a call, corrected for what is known to hide them."""
+        if self._odds is None or self._turn.dialogue.settings.template:
+            return 0  # a template may dictate the reply's first word
+        leaning = max(self._odds, LOWEST_ODDS) + self._dulling()
+        return leaning / 2 if self._is_crowded else leaning  # in a crowd, it had not yet met the right tools
 
     async def _further_calls(self) -> list[Call] | None:
         turn, search = self._turn, self._search
@@ -115,47 +123,58 @@ class _Answer:
     async def _attempt(self, threshold: float) -> list[Call] | None:
         """Lets the model answer and returns None, unless it leans to a call. Returns then any that it wrote."""
         turn, dialogue = self._turn, self._turn.dialogue
-        has_schema, tools = bool(dialogue.settings.output_schema), [wording.EXAMPLE_TOOL, *dialogue.tools]
+        has_schema, tools = bool(dialogue.settings.output_schema), dialogue.tools
 
-        def leans_to_call(so_far: Chunk) -> bool:
+        def is_enough(so_far: Chunk) -> bool:
             # After thinking, the first token is not the answer's, and the model has made up its own mind.
             self._odds = None if so_far.thinking else call_odds(so_far)
-            return self._odds is not None and (self._odds >= threshold or has_schema or names_tool(so_far.text, tools))
+            return is_leaning(so_far) or witness.has_given_up or (has_schema and self._odds is not None)
 
-        self._odds, screen = None, Screen((lambda _: None) if has_schema else turn.write)
-        whole = await turn.request(self._tail(), "answer", screen.feed, leans_to_call, logprobs=ALTERNATIVES)
-        is_leaning = self._odds is not None and (self._odds >= threshold or names_tool(whole.text, tools))
-        if is_leaning or not (whole.text.strip() or whole.cut):
+        def is_leaning(so_far: Chunk) -> bool:
+            return self._odds is not None and (self._odds >= threshold or names_tool(so_far.text, tools))
+
+        self._odds, witness = None, Witness(turn)
+        screen = Screen((lambda _: None) if has_schema else witness.write)
+        sampling: Json = {"logprobs": ALTERNATIVES, "options": answer_options(turn)}
+        whole = await turn.request(self._tail(), "answer", screen.feed, is_enough, **sampling)
+        if is_leaning(whole) or not (whole.text.strip() or whole.cut):
             return []
         if is_call(screen.held, tools, whole.cut):
             return read_calls(screen.held, dialogue.tools, "guided")
         screen.release()
+        if not witness.settle(whole.cut):
+            turn.notice("The model's first answer held nothing from the results, so it was asked again.")
+            self._odds = -math.inf
+            return []
         if has_schema:
             await close(turn, self._tail(), "")
         return None
 
     async def _narrow(self, written: list[Call]) -> None:
-        """Describes a few tools beside the question: the model's pick by name, and those that share its words."""
+        """Teaches a few tools beside the question, chosen by its words and by the tool that the model wishes for."""
         turn, dialogue = self._turn, self._turn.dialogue
-        named = " ".join(f'"{call.name}"' for call in written)
-        if not named:
-            grammar = name_grammar(dialogue.tools)
+        wish = " ".join(call.name for call in written)
+        if not wish:
             whole = await turn.request(
-                self._tail(), "shortlist", format=grammar, max_tokens=96, temperature=0, think=False
+                self._tail(), "shortlist", format=wish_grammar(), max_tokens=WISH_TOKENS, temperature=0, think=False
             )
-            named = whole.text
-        picked = [tool for tool in dialogue.tools if f'"{tool.name}"' in named]
-        likely = subset.distinct([*picked, *subset.likeliest(turn)])[:SHORTLIST] or dialogue.tools[:SHORTLIST]
-        chosen = subset.fitting(likely, lambda tool: estimate(listing([tool])), subset.budget(dialogue) // 2)
-        self._search.tools, self._shortlist = chosen, wording.shortlist(listing(chosen))
+            wish = whole.text.partition(":")[2]
+        likely = subset.likeliest(turn, wish)[:SHORTLIST] or dialogue.tools[:SHORTLIST]
+        chosen = subset.fitting(likely, _cost, subset.budget(dialogue) // 2)
+        self._lessons = [message for tool in reversed(chosen) for message in lesson(tool)]
+        # Across the lessons, a small model would lose sight of the results that a follow-up is about.
+        last = [self._mode.replay(*one) for one in dialogue.past.turns[-1:] if one[1].calls]
+        if last and dialogue.counter.messages(last[0]) < subset.budget(dialogue) // 4:
+            self._lessons += last[0]
+        self._search.offer(chosen)
         subset.announce(turn, chosen)
 
     def _closing_hint(self) -> str:
         blocked = self._search.blocked
         if self._turn.reply.rounds:
             return ""
-        if blocked and blocked.invented and (self._odds is None or self._odds >= RELUCTANT):
-            return wording.ask_for(blocked.invented)
+        if blocked:
+            return wording.ask_for(blocked.lacking)
         if is_code(self._turn.question.text):
             return wording.NO_LOOKUP
         return "" if self._odds is not None and self._odds < ANSWERS_UNAIDED else wording.NO_TOOL

@@ -1,11 +1,13 @@
 """Tools as text for a prompt, and as a grammar for a reply."""
 
 import json
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 
+from pannier.calling.evidence import Source
+from pannier.calling.lessons import BLANK
 from pannier.calling.words import stems
 from pannier.servers.base import Json
-from pannier.tools.schema import alternatives, as_schema, properties, required, without_null
+from pannier.tools.schema import NUMERIC, alternatives, as_schema, properties, required, without_null
 from pannier.tools.tool import Tool
 
 MAX_CALLS = 8
@@ -16,36 +18,44 @@ def listing(tools: Sequence[Tool]) -> str:
     return json.dumps([_entry(tool) for tool in tools], ensure_ascii=False)
 
 
-def catalogue(tools: Sequence[Tool]) -> str:
-    return ", ".join(tool.name for tool in tools)
-
-
 def _entry(tool: Tool) -> Json:
     examples = [f"Example: {example}" for example in tool.examples]
     parameters = tool.definition()["function"]["parameters"]["properties"]
     return {"name": tool.name, "description": " ".join([tool.description, *examples]), "parameters": parameters}
 
 
-def call_grammar(tools: Sequence[Tool], most: int = MAX_CALLS, asked: Set[str] = frozenset()) -> Json:
+def call_grammar(tools: Sequence[Tool], question: Source | None = None) -> Json:
     """Returns the schema of a list of calls, which is how most models were trained to write them."""
-    calls = [_record(name={"const": tool.name}, arguments=_shape(_arguments(tool, asked))) for tool in tools]
-    return {"type": "array", "items": {"anyOf": calls}, "minItems": 1, "maxItems": most}
+    calls = [_record(name={"const": tool.name}, arguments=_arguments(tool, question)) for tool in tools]
+    return {"type": "array", "items": {"anyOf": calls}, "minItems": 1, "maxItems": MAX_CALLS}
 
 
-def _arguments(tool: Tool, asked: Set[str]) -> Json:
-    """Small models skip optional parameters, so one must be given if the question names one of its choices."""
-    needed = required(tool.parameters)
-    named = [
+def _arguments(tool: Tool, question: Source | None) -> Json:
+    shape = _shape(tool.parameters | {"type": "object"})
+    if question:
+        shape["required"] += _asked_options(shape, question)
+        for field in shape["properties"].values():
+            if isinstance(field.get("enum", [None])[0], str):
+                field["enum"] = [*field["enum"], BLANK]
+    return shape
+
+
+def _asked_options(shape: Json, question: Source) -> list[str]:
+    """Small models skip optional parameters, even if the question names one's choice or has a number to spare."""
+    fields = {name: without_null(field) for name, field in shape["properties"].items()}
+    numeric = {name for name, field in fields.items() if field.get("type") in NUMERIC}
+    has_spare = sum(span[0].isdigit() for span in question.identifiers) > len(numeric & set(shape["required"]))
+    return [
         name
-        for name, schema in properties(tool.parameters).items()
-        if name not in needed and stems(str(without_null(schema).get("enum", ""))) & asked
+        for name, field in fields.items()
+        if name not in shape["required"]
+        and (stems(str(field.get("enum", ""))) & question.stems or (has_spare and name in numeric))
     ]
-    return tool.parameters | {"type": "object", "required": [*needed, *named]}
 
 
-def name_grammar(tools: Sequence[Tool]) -> Json:
-    item = _record(name={"enum": [tool.name for tool in tools]})
-    return {"type": "array", "items": item, "minItems": 1, "maxItems": 1}
+def wish_grammar() -> Json:
+    """Returns the schema of a call to a tool of any name, without its arguments."""
+    return {"type": "array", "items": _record(name={"type": "string"}), "minItems": 1, "maxItems": 1}
 
 
 def prose_grammar() -> Json:

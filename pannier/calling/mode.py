@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 MAX_ROUNDS = 5
 MAX_CALL_TOKENS = 2048
+# A penalty on repeats works against copying a value or a result: "not found" comes out as "unavailable".
+COPYING = {"repeat_penalty": 1}
 ANSWER_NOW = "Now answer in plain words, without another tool call."
 
 
@@ -64,6 +66,10 @@ def call_room(turn: Turn, tail: list[WireMessage]) -> int:
     dialogue = turn.dialogue
     left = dialogue.window - dialogue.prompt(tail).tokens
     return max(dialogue.settings.max_tokens, min(MAX_CALL_TOKENS, left))
+
+
+def answer_options(turn: Turn) -> Json:
+    return COPYING if turn.reply.calls else {}
 
 
 def without_repeats(turn: Turn, calls: Iterable[Call]) -> list[Call]:

@@ -3,13 +3,18 @@
 import json
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pannier.messages import Call
 from pannier.servers.base import Chunk
 
 _DECODER = json.JSONDecoder(strict=False)
-_LEAST = 1e-4
+_NAME = re.compile(r'"name"\s*:\s*"([^"]*)"')
+LEAST = 1e-6
+UNKNOWN_CHANCE = 0.05  # of a tool that was passed over, where the server does not say
+# Past this share of a name, a model that wanted another ending, as "dosage" for "dose", still meant that tool.
+TELLING_SHARE = 0.75
 
 
 @dataclass
@@ -21,13 +26,55 @@ class Proposal:
     value_chances: dict[str, float] = field(default_factory=dict)
 
 
+def log_odds(chance: float) -> float:
+    chance = min(max(chance, LEAST), 1 - LEAST)
+    return math.log(chance / (1 - chance))
+
+
 def call_odds(answer: Chunk) -> float | None:
     """Returns the log-odds that a reply begins as a call, by its first token's alternatives."""
     if not answer.logprobs or not (options := answer.logprobs[0].get("top_logprobs")):
         return None
-    chance = sum(math.exp(one["logprob"]) for one in options if re.match(r"\s*(\[|\{|<(?!\|))", one["token"]))
-    chance = min(max(chance, _LEAST), 1 - _LEAST)
-    return math.log(chance / (1 - chance))
+    return log_odds(sum(math.exp(one["logprob"]) for one in options if re.match(r"\s*(\[|\{|<(?!\|))", one["token"])))
+
+
+def first_name(answer: Chunk) -> str:
+    """Returns the first call's name, as soon as it is whole."""
+    return found[1] if (found := _NAME.search(answer.text)) else ""
+
+
+def name_chances(answer: Chunk, names: Sequence[str]) -> dict[str, float]:
+    """Returns the chance of each name in the first call. For one that was not written, it is an upper bound."""
+    found = _NAME.search(answer.text)
+    if not found or not _has_chances(answer):
+        return {}
+    return {name: _name_chance(answer, found.start(1), name, names) for name in names}
+
+
+def _name_chance(answer: Chunk, start: int, name: str, names: Sequence[str]) -> float:
+    wanted, total, end = f'{answer.text[:start]}{name}"', 0.0, 0
+    for token in answer.logprobs:
+        rest, end = wanted[end:], end + len(token["token"])
+        if end <= start:
+            continue
+        if not _agree(rest, token["token"]):
+            options = token.get("top_logprobs") or []
+            fitting = [one["logprob"] for one in options if one["token"] and _agree(rest, one["token"])]
+            unlisted = min((one["logprob"] for one in options), default=math.log(UNKNOWN_CHANCE))
+            return math.exp(total + max(fitting, default=unlisted))
+        total += token["logprob"]
+        is_unique = sum(other.startswith(wanted[start:end]) for other in names) <= 1
+        if is_unique and end - start >= TELLING_SHARE * len(name):
+            break
+    return math.exp(total)
+
+
+def _agree(one: str, other: str) -> bool:
+    return one.startswith(other) or other.startswith(one)
+
+
+def _has_chances(answer: Chunk) -> bool:
+    return "".join(token["token"] for token in answer.logprobs) == answer.text
 
 
 def read_proposals(answer: Chunk) -> list[Proposal]:
@@ -45,7 +92,7 @@ def read_proposals(answer: Chunk) -> list[Proposal]:
 
 
 def _weighed(call: Call, answer: Chunk, start: int) -> Proposal:
-    if "".join(token["token"] for token in answer.logprobs) != answer.text:
+    if not _has_chances(answer):
         return Proposal(call)
     fields = _spans(answer.text, start)
     values = _spans(answer.text, fields["arguments"][0])

@@ -20,10 +20,10 @@ def budget(dialogue: Dialogue) -> int:
     return int(dialogue.window * TOOLS_SHARE)
 
 
-def likeliest(turn: Turn) -> list[Tool]:
+def likeliest(turn: Turn, wish: str = "") -> list[Tool]:
     """Returns the tools that share words with the question, best first, with those just used among the first."""
     tools = turn.dialogue.tools
-    text = turn.question.text
+    text = f"{turn.question.text} {wish}"
     has_address = any("@" in span for span in identifiers(text))
     scores = relevance(f"{text} email" if has_address else text, tools)
     matching = sorted((tool for tool in tools if scores[tool.name]), key=lambda tool: -scores[tool.name])

@@ -56,15 +56,15 @@ def speaks_of(tool: Tool, asked: set[str]) -> bool:
     return bool(name_stems(tool) & asked) or len(purpose_stems(tool) & asked) > 1
 
 
-def all_stems(tool: Tool) -> set[str]:
-    told = [f"{name} {child.get('description', '')}" for name, child in properties(tool.parameters).items()]
-    return purpose_stems(tool) | stems(" ".join(told))
+def parameter_stems(tool: Tool) -> set[str]:
+    fields = properties(tool.parameters)
+    return stems(" ".join(f"{name} {field.get('description', '')}" for name, field in fields.items()))
 
 
 def relevance(text: str, tools: Sequence[Tool]) -> dict[str, float]:
     """Scores each tool by the words that it shares with a text. Rare words and those of its name count most."""
     asked = stems(text)
-    shared = {tool.name: all_stems(tool) & asked for tool in tools}
+    shared = {tool.name: (purpose_stems(tool) | parameter_stems(tool)) & asked for tool in tools}
     spread = Counter(stem for found in shared.values() for stem in found)
     return {
         tool.name: sum(

@@ -9,6 +9,7 @@ Schema = dict[str, Any]
 
 MAX_REFERENCE_DEPTH = 8
 MAX_PARTS = 20_000
+NUMERIC = ("integer", "number")
 
 _HOLD_SCHEMAS = ("items", "additionalProperties", "anyOf", "oneOf", "allOf", "prefixItems", "not", "propertyNames")
 _LIMITS = {

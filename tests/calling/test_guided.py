@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from pannier.chat.events import Asked
+from pannier.chat.events import Asked, Wrote
 from tests.support.scripted import Say
 
 pytestmark = pytest.mark.usefixtures("club")
@@ -28,10 +28,12 @@ def listed(*calls):
     return json.dumps([{"name": name, "arguments": arguments} for name, arguments in calls])
 
 
-def writes(*calls, unsure=()):
-    """A list of calls, with a low probability on the tokens in `unsure`."""
-    text = listed(*calls)
+def writes(*calls, unsure=(), rivals=None):
+    """A list of calls, with a low probability on the tokens in `unsure`, and these chances of other first names."""
+    text, first = listed(*calls), calls[0][0]
     tokens = [{"token": one, "logprob": -3 if one in unsure else 0} for one in re.findall(r"\w+|\W+", text)]
+    options = [{"token": name, "logprob": math.log(chance)} for name, chance in (rivals or {}).items()]
+    next(one for one in tokens if one["token"] == first)["top_logprobs"] = [*options, {"token": "x", "logprob": -12}]
     return Say(text, logprobs=tokens)
 
 
@@ -61,7 +63,7 @@ def test_without_probabilities_a_written_call_runs_and_each_request_extends_the_
 
 
 def test_a_clue_in_the_question_tips_a_model_that_hesitates(ollama, ask):
-    ollama.say(leaning(0.05, "Maybe."), leaning(0.05, "Invented."), writes(IDA), "It is Ida.")
+    ollama.say(leaning(0.01, "Maybe."), leaning(0.01, "Invented."), writes(IDA), "It is Ida.")
     assert ask("Is it so?").text == "Maybe."
     reply = ask("Who is ida@club.test?")
     assert (made(reply), reply.text) == ([IDA], "It is Ida.")
@@ -96,7 +98,7 @@ def test_a_call_with_no_sign_that_it_is_meant_gives_way_to_an_answer(ollama, ask
 
 
 def test_a_missing_argument_is_fetched_by_another_tool_and_never_by_a_write(ollama, ask):
-    guess = writes(("list_loans", {"card": 1}), unsure=["1"])
+    guess = writes(("list_loans", {"card": 0}), rivals={"find_member": 0.1, "cancel_card": 0.3})
     ollama.say(leaning(0.9), guess, writes(IDA), writes(LOANS), "A canoe.")
     reply = ask("What has ida@club.test got out?")
     assert (made(reply), reply.text) == ([IDA, LOANS], "A canoe.")
@@ -154,11 +156,76 @@ def test_among_a_hundred_tools_a_subset_is_offered_and_shown(ollama, ask, plugin
     assert (after["messages"][0], after.get("tools")) == (before["messages"][0], before.get("tools"))
 
 
-def test_a_value_given_doubtfully_to_one_tool_goes_to_the_one_that_it_fits(ollama, ask):
-    ollama.say(leaning(0.9), writes(("find_member", {"email": "731"})), writes(LOANS), "A canoe.")
-    reply = ask("What has member 731 got out?")
+def test_a_name_that_the_grammar_forced_gives_way_to_the_likeliest_rival(ollama, ask):
+    forced = writes(("opening_hours", {}), unsure=["opening_hours"], rivals={"list": 0.3, "add": 0.01})
+    ollama.say(leaning(0.9), forced, writes(LOANS), "A canoe.")
+    reply = ask("What is out on 731?")
+    assert (made(reply), reply.notices) == ([LOANS], [])
+    assert allowed(ollama.requests[2]) == ["list_loans"]
+
+
+def test_a_number_goes_to_the_parameter_that_the_word_beside_it_names(ollama, ask):
+    ollama.say(leaning(0.9), writes(("add", {"a": 731, "b": 731}), rivals={"list": 0.2}), writes(LOANS), "A canoe.")
+    reply = ask("What is out on card 731?")
     assert made(reply) == [LOANS]
-    assert "find_member was not run" in reply.notices[0]
+    assert "add was not run" in reply.notices[0]
+
+
+def test_each_tool_is_taught_by_a_turn_whose_values_are_blank(ollama, ask):
+    ask("Hi")
+    messages = [message["content"] for message in ollama.requests[0]["messages"]]
+    place = messages.index(listed(("list_loans", {"card": 0, "state": "?"})))
+    assert re.fullmatch(r"Lists what .*\ncard \(integer\):\nstate \(optional\):.*\(any, late\)", messages[place - 1])
+
+
+def test_a_blank_is_asked_for_if_required_and_otherwise_left_out(ollama, ask):
+    ollama.say(leaning(0.9), writes(("list_loans", {"card": 0, "state": "?"})), "Which card?")
+    asking = ask("Show my loans")
+    assert (asking.calls, asking.text) == ([], "Which card?")
+    ollama.say(leaning(0.9), writes(("list_loans", {"card": 731, "state": "?"})), "A canoe.")
+    reply = ask("731")
+    assert (made(reply), reply.calls[0].repairs) == ([LOANS], [])
+
+
+def test_an_option_for_a_number_that_would_go_unused_cannot_be_skipped(ollama, ask, plugins):
+    rooms = '@tool\ndef rooms(seats: int, floor: int = 1) -> str:\n    """Finds rooms."""\n    return ""\n'
+    (plugins / "rooms.py").write_text(f"from pannier import tool\n{rooms}")
+    for question, needed in [("Rooms for 8", ["seats"]), ("Rooms for 8 on level 3", ["seats", "floor"])]:
+        ollama.say(leaning(0.9))
+        ask(question)
+        request = [request for request in ollama.requests if "format" in request and len(allowed(request)) > 1][-1]
+        forms = dict(zip(allowed(request), request["format"]["items"]["anyOf"], strict=True))
+        assert forms["rooms"]["properties"]["arguments"]["required"] == needed
+
+
+@pytest.mark.parametrize(
+    ("second", "shown"),
+    [
+        ("It is Ida, with card 731.", "It is Ida, with card 731."),
+        ("A poet.", f"Find member ({IDA[1]['email']}): Ida, card 731"),
+    ],
+)
+def test_a_small_models_answer_that_ignores_the_result_is_never_shown(
+    ollama, conversation, settings, small, second, shown
+):
+    ollama.say(leaning(0.9), writes(IDA), leaning(0.01, "A famous painter."), second)
+    job = conversation.send("Who is ida@club.test?", settings.changed(model=small))
+    assert "".join(event.text for event in job.events() if isinstance(event, Wrote)) == shown
+    assert "held nothing from the results" in job.wait().notices[0]
+
+
+def test_results_are_answered_without_a_penalty_on_repeating_them(ollama, ask):
+    ollama.say(leaning(0.9), writes(IDA), "It is Ida.")
+    ask("Who is ida@club.test?")
+    assert [request["options"].get("repeat_penalty") for request in ollama.requests] == [None, 1, 1]
+
+
+def test_after_small_talk_a_question_about_a_tool_is_tried_whatever_the_odds(ollama, ask):
+    ollama.say(leaning(1e-5, "Hello."), leaning(1e-5, "Bring a towel."))
+    ask("Hi")
+    assert ask("Which things should someone pack for several hours outside?").text == "Bring a towel."
+    ollama.say(leaning(1e-5, "Invented."), writes(("opening_hours", {})), "9 to 5.")
+    assert made(ask("Opening hours?")) == [("opening_hours", {})]
 
 
 def test_a_denied_write_is_reported_without_asking_the_model(ollama, conversation, settings):

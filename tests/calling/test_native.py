@@ -67,7 +67,7 @@ def test_a_call_repeated_for_ever_runs_once_and_the_turn_ends_in_an_answer(ollam
 def test_a_model_that_never_answers_leaves_its_results_as_the_reply(ollama, ask):
     ollama.respond = lambda body: Say(calls=[ADD])
     reply = ask("2 + 3?")
-    assert (reply.status, reply.text) == ("done", "add: 5")
+    assert (reply.status, reply.text) == ("done", "Add (2, 3): 5")
 
 
 def test_the_round_cap_ends_in_an_answer(ollama, ask):

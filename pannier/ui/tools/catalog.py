@@ -83,7 +83,9 @@ def _head_dialog() -> None:
     head, tokens = dialogue.mode.head(), dialogue.prompt().sources["tools"]
     parts = {
         "In the system prompt": head.instructions,
-        "Examples": "\n".join(f"{message['role']}: {message['content']}" for message in head.examples),
+        "In the turns that open the prompt": "\n".join(
+            f"{message['role']}: {message['content']}" for message in head.examples
+        ),
         "In the request's tools": "\n".join(json.dumps(tool, ensure_ascii=False) for tool in head.tools),
     }
     said = f"{dialogue.model.id}, {dialogue.mode.name} mode: about {counted(tokens, 'token')} in every prompt."
