@@ -71,12 +71,12 @@ def tools_of(case):
     return [json_schema(tool) | {"name": tool["name"].replace(".", "_")} for tool in case["function"]]
 
 
-def serve(tools, folder):
+def serve(tools, folder, **other_servers):
     """Returns the flags with which `pannier ask` gets these tools over MCP."""
     offered, servers = folder / "offered.json", folder / "servers.json"
     offered.write_text(json.dumps([{**tool, "inputSchema": tool["parameters"]} for tool in tools]))
     server = {"command": sys.executable, "args": [str(Path(__file__).with_name("schema_server.py")), str(offered)]}
-    servers.write_text(json.dumps({"mcpServers": {"s": server}}))
+    servers.write_text(json.dumps({"mcpServers": {"s": server, **other_servers}}))
     return ["--mcp", servers, "--approve"]
 
 

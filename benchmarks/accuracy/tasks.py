@@ -3,8 +3,9 @@
     python -m benchmarks.accuracy.tasks SUITE --model NAME                           `pannier ask`
     python -m benchmarks.accuracy.tasks SUITE --model NAME --with plain-loop         the usual loop on `ollama`
     python -m benchmarks.accuracy.tasks SUITE --model NAME --with semantic-kernel    needs semantic-kernel[ollama]
+    python -m benchmarks.accuracy.tasks SUITE --model NAME --with no-tools           the "no tool" cases, tools off
 
-SUITE is helpdesk, campus, warehouse or a folder with tools.py and cases.jsonl.
+SUITE is the name of a folder beside this file, such as helpdesk, or any folder with tools.py and cases.jsonl.
 Only a case's last turn is judged. The cases and their expected answers are model-labelled.
 """
 
@@ -54,6 +55,10 @@ def ask_pannier(suite, model, messages, flags=()):
         raise RuntimeError(done.stderr[-200:])
     turn = json.loads(done.stdout.strip().split("\n")[-1])
     return turn["reply"], [call for call in turn["tool_calls"] if call["status"] == "ok"]
+
+
+def ask_without_tools(suite, model, messages):
+    return ask_pannier(suite, model, messages, ["--no-tools"])
 
 
 def ask_plain_loop(suite, model, messages):
@@ -146,7 +151,9 @@ def fault(case, reply, calls):
 
 
 def score(suite, model, ask):
-    cases = [json.loads(line) for line in (suite / "cases.jsonl").read_text().splitlines()]
+    cases = [json.loads(line) for line in (suite / "cases.jsonl").read_text(encoding="utf-8").splitlines()]
+    if ask is ask_without_tools:
+        cases = [case for case in cases if case["kind"] == "no tool"]
     by_kind, started = collections.defaultdict(list), time.perf_counter()
     for case in cases:
         try:
@@ -166,7 +173,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("suite", type=Path)
     parser.add_argument("--model", required=True)
-    askers = {"pannier": ask_pannier, "plain-loop": ask_plain_loop, "semantic-kernel": ask_semantic_kernel}
+    askers = {
+        "pannier": ask_pannier,
+        "no-tools": ask_without_tools,
+        "plain-loop": ask_plain_loop,
+        "semantic-kernel": ask_semantic_kernel,
+    }
     parser.add_argument("--with", dest="asker", choices=askers, default="pannier")
     parser.add_argument("--at-least", type=int, default=0, help="exit 1 with fewer tasks right")
     args = parser.parse_args()
