@@ -13,7 +13,7 @@ from pannier.chat.prompt import Prompt, build_prompt
 from pannier.errors import PannierError
 from pannier.memory.checkpoints import Fold, get_fold, save_fold
 from pannier.memory.details import choose_details, find_details
-from pannier.memory.past import Exchange, load_past, shrunk
+from pannier.memory.past import PastTurn, load_past, shrunk
 from pannier.memory.policy import Budget, Policy
 from pannier.messages import Message
 from pannier.servers.base import Chunk, WireMessage
@@ -32,8 +32,8 @@ _THINKING = re.compile(r"<think>.*?(</think>|\Z)", re.S)
 
 @dataclass(frozen=True)
 class Plan:
-    folded: list[Exchange]
-    kept: list[Exchange]  # as they will stand in the prompt
+    folded: list[PastTurn]
+    kept: list[PastTurn]  # as they will stand in the prompt
     shrunk_id: int
     memory: int  # tokens for the summary and the details
 
@@ -61,7 +61,7 @@ def plan(dialogue: Dialogue, policy: Policy, budget: Budget, need: int = 0, *, f
     """Chooses what leaves the prompt, so that `need` more tokens fit. Unless `fold`, shrinking results may do."""
     past, space = dialogue.past, budget.free - need
 
-    def size(turn: Exchange) -> int:
+    def size(turn: PastTurn) -> int:
         return dialogue.counter.messages(dialogue.mode.replay(*turn))
 
     turns = [shrunk(turn) for turn in past.turns]

@@ -20,7 +20,7 @@ from pannier.store.messages import message_from
 if TYPE_CHECKING:
     from pannier.chat.dialogue import Dialogue
 
-Exchange = tuple[Message, Message]
+PastTurn = tuple[Message, Message]
 
 PAGE_MESSAGES = 64
 # In characters, so that a better token estimate never changes a prompt that the server has cached.
@@ -29,7 +29,7 @@ SHRUNK_CHARACTERS = 300
 
 @dataclass(frozen=True)
 class Past:
-    turns: list[Exchange]  # shared with other threads: copy a message before changing it
+    turns: list[PastTurn]  # shared with other threads: copy a message before changing it
     fold: Fold
     pins: list[Pin]  # of the whole chat
     skipped: set[int]  # messages since the fold that are not among the turns, such as a question with no answer
@@ -65,7 +65,7 @@ def load_past(dialogue: Dialogue, fold: Fold | None = None) -> Past:
     """Loads the turns after the fold in force, or after `fold`. The cost is bounded by the window, not the chat."""
     store = dialogue.user.store
     fold = fold or fold_in_force(store, dialogue.chat_id, dialogue.last_id)
-    turns: list[Exchange] = []
+    turns: list[PastTurn] = []
     skipped: set[int] = set()
     tokens = 0
     for page in _pages(store, dialogue.last_id, fold.through_id):
@@ -101,7 +101,7 @@ def _parsed(row: sqlite3.Row) -> Message:
     return message
 
 
-def shrunk(turn: Exchange) -> Exchange:
+def shrunk(turn: PastTurn) -> PastTurn:
     """Returns a turn with each long tool result cut to its start, and without what was recalled or long files."""
     question, reply = turn
     if not (reply.rounds or reply.notes):
