@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pannier.calling.evidence import Evidence, Source, leaves
-from pannier.calling.lessons import is_blank
+from pannier.calling.lessons import is_blank, without_blanks
 from pannier.calling.proposal import Proposal
 from pannier.calling.words import identifiers, is_code, purpose_stems, stems
 from pannier.messages import Call
@@ -19,8 +19,8 @@ from pannier.tools.schema import NUMERIC, description, properties, required, wit
 from pannier.tools.tool import Tool
 
 CERTAIN, SURE, LIKELY = 0.95, 0.9, 0.6
-# The least chance of a value that was not copied: a word, as USD for "dollars", and a date, which has many tokens.
-SURE_OF_WORD, SURE_OF_DATE = 0.5, 0.1
+# The least chance of a value that was not copied: a word, as USD for "dollars", and a value of many tokens.
+SURE_OF_WORD, SURE_OF_LONG = 0.5, 0.1
 COMPOSED_WORDS = 4
 
 
@@ -39,7 +39,8 @@ class Verdict:
 def judge(proposal: Proposal, tool: Tool, evidence: Evidence) -> Verdict:
     call = proposal.call.model_copy(update={"arguments": {}, "repairs": []})
     verdict = Verdict(call, tool, 1 if proposal.name_chance is None else proposal.name_chance)
-    for name, value in proposal.call.arguments.items():
+    for name, written in proposal.call.arguments.items():
+        value = without_blanks(written)
         argument = _Argument(name, value, proposal.value_chances.get(name, 1), tool, evidence)
         if argument.is_copied:
             verdict.copied.append(value)
@@ -97,10 +98,12 @@ class _Argument:
         if isinstance(value, str) and len(value.split()) >= COMPOSED_WORDS:
             return True  # a message or a query is the model's to write
         if self._is_date:
-            return (self._share > 0.25 and self.chance >= SURE_OF_DATE) or self.chance >= SURE
+            return (self._share > 0.25 and self.chance >= SURE_OF_LONG) or self.chance >= SURE
         # A model that lacks a number is fairly sure of 1 or 100.
         is_sure = self.chance >= (SURE if isinstance(value, int | float) else SURE_OF_WORD)
-        return (is_sure or self._share >= 0.5) and not self._has_new_code(self._evidence.everything)
+        # "Paris, France" for Paris is likely; a label made from a word of the question is not.
+        is_completed = self._share >= 0.5 and (not isinstance(value, str) or self.chance >= SURE_OF_LONG)
+        return (is_sure or is_completed) and not self._has_new_code(self._evidence.everything)
 
     @property
     def _is_date(self) -> bool:
@@ -112,7 +115,7 @@ class _Argument:
         spans = {span for leaf in leaves(self._value) for span in identifiers(leaf) if not source.holds(span)}
         is_example = isinstance(self._value, str) and spans & set(identifiers(description(self._schema)))
         is_code_like = any(is_code(span) or (span.isdigit() and len(span.strip("0")) > 4) for span in spans)
-        return bool(is_example) or any("@" in span for span in spans) or (is_code_like and self._share < 0.5)
+        return bool(is_example) or any("@" in span for span in spans) or (is_code_like and self._share <= 0.5)
 
     @property
     def is_wanted(self) -> bool:

@@ -85,8 +85,7 @@ class _Answer:
 
     async def _first_calls(self) -> list[Call] | None:
         search, is_required = self._search, self._turn.dialogue.settings.tool_choice == "required"
-        least_odds = search.least_odds(is_dulled=self._dulling() > 0)
-        written = [] if is_required else await self._attempt(least_odds)
+        written = [] if is_required else await self._attempt(search.least_odds())
         if written is None:
             return None
         if self._is_crowded:
@@ -94,15 +93,12 @@ class _Answer:
             written = []
         return await search.first_calls(written, self._leaning(), is_required=is_required)
 
-    def _dulling(self) -> float:
-        turns = self._turn.dialogue.past.turns[-DULLING_TURNS:]
-        return DULLING * sum(not reply.calls for _, reply in turns)
-
     def _leaning(self) -> float:
         """Returns the model's log-odds of a call, corrected for what is known to hide them."""
         if self._odds is None or self._turn.dialogue.settings.template:
-            return 0  # a template may dictate the reply's first word
-        leaning = max(self._odds, LOWEST_ODDS) + self._dulling()
+            return 0
+        recent = self._turn.dialogue.past.turns[-DULLING_TURNS:]
+        leaning = max(self._odds, LOWEST_ODDS) + DULLING * sum(not reply.calls for _, reply in recent)
         return leaning / 2 if self._is_crowded else leaning  # in a crowd, it had not yet met the right tools
 
     async def _further_calls(self) -> list[Call] | None:

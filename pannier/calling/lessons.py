@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
 from pannier.servers.base import Json, WireMessage
 from pannier.tools.schema import properties, required
@@ -24,6 +25,15 @@ LAST_QUESTION = "That was practice. Our chat starts now. Which tools do you have
 
 def is_blank(value: object) -> bool:
     return not isinstance(value, bool) and value in (BLANK, *_BLANKS.values())
+
+
+def without_blanks(value: Any) -> Any:
+    """Leaves out the blank parts of a list or an object, which a tool would take for real values."""
+    if isinstance(value, dict):
+        return {key: without_blanks(part) for key, part in value.items() if part != BLANK}
+    if isinstance(value, list) and not is_blank(value):
+        return [without_blanks(part) for part in value if part != BLANK]
+    return value
 
 
 def course(taught: Sequence[Tool], named: Sequence[Tool]) -> list[WireMessage]:

@@ -50,13 +50,14 @@ class Search:
         await self._turn.call(calls)
         self.offer(self._tools)
 
-    def least_odds(self, *, is_dulled: bool) -> float:
+    def least_odds(self) -> float:
         """Returns the log-odds of a call from which one is tried: the more else speaks for it, the lower."""
         turns, question = self._turn.dialogue.past.turns, self._evidence.question
         is_follow_up = bool(turns and turns[-1][1].calls)
         named = [tool for tool in self._tools if speaks_of(tool, question.stems)]
         is_about_tool = any(2 * len(purpose_stems(tool) & question.stems) >= len(question.stems) for tool in named)
-        if is_follow_up or is_about_tool or question.identifiers or (is_dulled and question.has_name):
+        is_hidden = bool(named and self._turn.dialogue.settings.template)  # it may dictate the reply's first word
+        if is_follow_up or is_about_tool or is_hidden or question.identifiers:
             return -math.inf
         return WITH_WORD if named else WITHOUT_CLUE
 

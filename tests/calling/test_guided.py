@@ -83,6 +83,16 @@ def test_a_value_that_is_not_copied_passes_only_if_the_model_is_sure(ollama, ask
     assert bool(ask("Prêts de la carte douze").calls) == runs
 
 
+@pytest.mark.parametrize("made_up", ["IDA_001", "ida_record"])
+def test_a_label_made_from_a_word_of_the_question_is_not_run(ollama, ask, plugins, made_up):
+    shelf = '@tool\ndef find_shelf(code: str) -> str:\n    """Finds a shelf."""\n    return ""\n'
+    (plugins / "shelf.py").write_text(f"from pannier import tool\n{shelf}")
+    ollama.say(leaning(0.9), writes(("find_shelf", {"code": made_up}), unsure=["ida_record"]))
+    reply = ask("Find the shelf of Ida")
+    assert reply.calls == []
+    assert f'made up code "{made_up}"' in reply.notices[0]
+
+
 def test_an_optional_argument_that_nobody_asked_for_is_left_out(ollama, ask):
     ollama.say(leaning(0.9), writes(("list_loans", {"card": 731, "state": "late"}), unsure=["late"]))
     reply = ask("Loans on 731")
@@ -185,6 +195,13 @@ def test_a_blank_is_asked_for_if_required_and_otherwise_left_out(ollama, ask):
     ollama.say(leaning(0.9), writes(("list_loans", {"card": 731, "state": "?"})), "A canoe.")
     reply = ask("731")
     assert (made(reply), reply.calls[0].repairs) == ([LOANS], [])
+
+
+def test_a_blank_inside_a_value_never_reaches_the_tool(ollama, ask, plugins):
+    greet = '@tool\ndef greet(names: list[str]) -> str:\n    """Greets people."""\n    return ""\n'
+    (plugins / "greet.py").write_text(f"from pannier import tool\n{greet}")
+    ollama.say(leaning(0.9), writes(("greet", {"names": ["Ida", "?"]})))
+    assert made(ask("Greet Ida")) == [("greet", {"names": ["Ida"]})]
 
 
 def test_an_option_for_a_number_that_would_go_unused_cannot_be_skipped(ollama, ask, plugins):
