@@ -53,4 +53,5 @@ async def _insist(turn: Turn, tail: list[WireMessage]) -> None:
 
 def _quote(turn: Turn, reason: str) -> None:
     turn.notice(f"{reason}, so the reply is what the tools returned.")
-    turn.write("\n\n".join(map(fact, turn.reply.calls)))
+    calls = turn.reply.calls
+    turn.write(calls[0].result if len(calls) == 1 else "\n\n".join(map(fact, calls)))

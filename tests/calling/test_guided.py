@@ -219,7 +219,7 @@ def test_an_option_for_a_number_that_would_go_unused_cannot_be_skipped(ollama, a
     ("second", "shown"),
     [
         ("It is Ida, with card 731.", "It is Ida, with card 731."),
-        ("A poet.", f"Find member ({IDA[1]['email']}): Ida, card 731"),
+        ("A poet.", "Ida, card 731"),
     ],
 )
 def test_a_small_models_answer_that_ignores_the_result_is_never_shown(

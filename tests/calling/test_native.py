@@ -67,7 +67,7 @@ def test_a_call_repeated_for_ever_runs_once_and_the_turn_ends_in_an_answer(ollam
 def test_a_model_that_never_answers_leaves_its_results_as_the_reply(ollama, ask):
     ollama.respond = lambda body: Say(calls=[ADD])
     reply = ask("2 + 3?")
-    assert (reply.status, reply.text) == ("done", "Add (2, 3): 5")
+    assert (reply.status, reply.text) == ("done", "5")
 
 
 def test_the_round_cap_ends_in_an_answer(ollama, ask):
@@ -113,4 +113,4 @@ def test_a_chat_without_tools_still_holds_earlier_results(ollama, ask):
     ollama.say(Say(calls=[ADD]), "Done.")
     ask("2 + 3?")
     assert ask("And?", tool_choice="none").mode == "plain"
-    assert "Add (2, 3): 5" in ollama.render(ollama.requests[-1])
+    assert "5" in ollama.render(ollama.requests[-1])
