@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from pannier.calling.words import identifiers, pieces, stems
@@ -33,10 +34,14 @@ class Source:
     def holds(self, value: Any) -> bool:
         return self.share(value) == 1
 
-    def beside(self, span: str) -> set[str]:
-        """Returns the stems of the words just before and after a code or a number."""
-        places = [place for place, token in enumerate(self._tokens) if span in identifiers(token)]
-        return stems(" ".join(token for place in places for token in self._tokens[max(place - 1, 0) : place + 2]))
+    @cached_property
+    def beside(self) -> dict[str, set[str]]:
+        """The stems of the words just before and after each code or number."""
+        found: dict[str, set[str]] = {}
+        for place, token in enumerate(self._tokens):
+            for span in identifiers(token):
+                found.setdefault(span, set()).update(*map(stems, self._tokens[max(place - 1, 0) : place + 2]))
+        return found
 
     def only_begins_code(self, word: str) -> bool:
         """Says whether a word stands in the text only as the start of a code, as AB does in AB-12."""

@@ -45,7 +45,7 @@ class Guided(Plain):
         tools, budget = dialogue.tools, subset.budget(dialogue)
         self._is_crowded = sum(map(_cost, tools)) > budget
         taught = subset.fitting(tools, _cost, budget // 4) if self._is_crowded else tools
-        self._head = Head(instructions(dialogue), course(taught, taught))
+        self._head = Head(instructions(dialogue), course(taught))
 
     def head(self) -> Head:
         return self._head

@@ -36,12 +36,12 @@ def without_blanks(value: Any) -> Any:
     return value
 
 
-def course(taught: Sequence[Tool], named: Sequence[Tool]) -> list[WireMessage]:
+def course(tools: Sequence[Tool]) -> list[WireMessage]:
     """Returns the turns that open every prompt, with the small talk spread evenly among the lessons."""
-    placed = [(number / len(taught), lesson(tool)) for number, tool in enumerate(taught, 1)]
+    placed = [(number / len(tools), lesson(tool)) for number, tool in enumerate(tools, 1)]
     placed += [(number / (len(SMALL_TALK) + 1), _turn(*talk)) for number, talk in enumerate(SMALL_TALK, 1)]
     turns = [turn for _, turn in sorted(placed, key=lambda pair: pair[0])]
-    turns.append(_turn(LAST_QUESTION, ", ".join(tool.name for tool in named)))
+    turns.append(_turn(LAST_QUESTION, ", ".join(tool.name for tool in tools)))
     return [message for turn in turns for message in turn]
 
 

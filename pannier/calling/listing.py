@@ -14,7 +14,7 @@ MAX_CALLS = 8
 
 
 def listing(tools: Sequence[Tool]) -> str:
-    """Returns the tools as JSON. Signatures would be shorter, but small models choose worse among them."""
+    """Returns the tools as JSON."""
     return json.dumps([_entry(tool) for tool in tools], ensure_ascii=False)
 
 

@@ -81,7 +81,8 @@ class Scale:
     def is_labelled(self, tool: Tool, value: object) -> bool:
         spans = [span for leaf in leaves(value) for span in identifiers(leaf)]
         is_address = any("@" in span for span in spans) and takes_any_address(tool)
-        return is_address or any(self._evidence.question.beside(span) & parameter_stems(tool) for span in spans)
+        labels = {stem for span in spans for stem in self._evidence.question.beside.get(span, ())}
+        return is_address or bool(labels and labels & parameter_stems(tool))
 
     def _values(self, verdict: Verdict) -> float:
         points = [self._value_points(verdict.tool, value) for value in verdict.copied]
