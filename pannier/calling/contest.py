@@ -57,11 +57,13 @@ class Contest:
         return self._chances.get(tool.name) == max(self._chances.values(), default=1)
 
     def _may_be_needed(self, tool: Tool) -> bool:
-        chance = self._chances.get(tool.name, UNKNOWN_CHANCE)
-        return self._scale.may_be_needed(tool, chance, self._leaning, self._is_favourite(tool))
+        return self._scale.may_be_needed(tool, self._chance(tool), self._leaning, self._is_favourite(tool))
 
     def _best_case(self, tool: Tool) -> float:
-        return self._scale.best_case(tool, self._chances.get(tool.name, UNKNOWN_CHANCE))
+        return self._scale.best_case(tool, self._chance(tool))
+
+    def _chance(self, tool: Tool) -> float:
+        return self._chances.get(tool.name, UNKNOWN_CHANCE)
 
     async def _try(self, tools: Sequence[Tool], bar: float) -> list[Verdict]:
         """Returns the calls that the model writes for these tools, or none if their name alone falls short of a bar."""

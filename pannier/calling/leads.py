@@ -43,14 +43,14 @@ class Leads:
 
     def _spans_for(self, tool: Tool) -> list[str]:
         """A bare number may be anything, so it takes another sign that it is for this tool."""
-        is_called = any(call.name == tool.name for call in self._made)
+        is_called = _is_among(tool, self._made)
         is_likely = self._is_awaited(tool, self._made) or len(required(tool.parameters)) > 1
         is_wanted = is_called or (is_likely and takes_number(tool))
         fitting = [span for span in self._unused if can_take(tool, span)]
         return [span for span in fitting if is_wanted or is_code(span) or self._scale.is_labelled(tool, span)]
 
     def _is_awaited(self, tool: Tool, earlier: Sequence[Call]) -> bool:
-        if any(call.name == tool.name for call in earlier):
+        if _is_among(tool, earlier):
             return False
         left = self._left(earlier)
         least = GOAL_WITH_WORD if purpose_stems(tool) & left else GOAL
@@ -59,7 +59,7 @@ class Leads:
 
     def _left(self, earlier: Sequence[Call]) -> set[str]:
         """Returns the question's words that no call has stood in for."""
-        called = [tool for tool in self._tools if any(call.name == tool.name for call in earlier)]
+        called = [tool for tool in self._tools if _is_among(tool, earlier)]
         return self._evidence.question.stems.difference(*map(purpose_stems, called))
 
     def adds(self, verdict: Verdict, before: Sequence[Verdict]) -> bool:
@@ -84,3 +84,7 @@ class Leads:
         if verdict.tool.writes and required(verdict.tool.parameters):
             return verdict.chance >= CERTAIN and bool(name_stems(verdict.tool) & evidence.question.stems)
         return not verdict.copied and bool(name_stems(verdict.tool) & self._left(earlier))
+
+
+def _is_among(tool: Tool, calls: Sequence[Call]) -> bool:
+    return any(call.name == tool.name for call in calls)

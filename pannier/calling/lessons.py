@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from pannier.servers.base import Json, WireMessage
-from pannier.tools.schema import properties, required
+from pannier.tools.schema import NUMERIC, properties, required
 from pannier.tools.tool import Tool
 
 # The values in a lesson. Having seen them, a model writes one for a value that it was not given, and invents less.
 BLANK = "?"
-_BLANKS = {"integer": 0, "number": 0, "array": [BLANK]}
+_BLANKS = {**dict.fromkeys(NUMERIC, 0), "array": [BLANK]}
 
 # Between the calls, these keep a model answering in words when no tool is needed.
 SMALL_TALK = [

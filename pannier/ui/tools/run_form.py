@@ -8,7 +8,7 @@ import streamlit as st
 from pannier.messages import Call
 from pannier.text import duration
 from pannier.tools.gate import run_by_hand
-from pannier.tools.schema import Schema, description, properties, required, without_null
+from pannier.tools.schema import NUMERIC, Schema, description, properties, required, without_null
 from pannier.tools.tool import Tool
 from pannier.ui import session
 from pannier.ui.chat import markup
@@ -38,7 +38,7 @@ def _field(name: str, schema: Schema, needed: bool, key: str) -> Any:
     tip = plain(hint) or None
     if choices := [True, False] if kind == "boolean" else schema.get("enum"):
         return st.selectbox(label, choices, index=None, key=key, help=tip, placeholder="Choose")
-    if kind in ("integer", "number"):
+    if kind in NUMERIC:
         step: Any = 1 if kind == "integer" else None
         return st.number_input(label, value=None, step=step, format=None if step else "%g", key=key, help=tip)
     if kind == "string":
