@@ -10,12 +10,12 @@ import sys
 import tempfile
 from unittest.mock import patch
 
-from pannier.attachments.intake import attach
 from pannier.chat.conversation import Conversation
+from pannier.core.errors import PannierError
+from pannier.core.settings import Options, Settings
+from pannier.documents.intake import attach
 from pannier.engine import Engine
-from pannier.errors import PannierError
-from pannier.settings import Options, Settings
-from tests.attachments.samples import text_file
+from tests.documents.samples import text_file
 
 WHOLE = [
     "What am I looking at here?",
@@ -49,7 +49,7 @@ def reads_whole(engine: Engine, settings: Settings, message: str) -> bool:
     attached = attach(engine.owner.store, conversation.chat_id, "a.txt", FILE)
     # Stop would come too late: a server reads a prompt to its end once it has begun.
     with (
-        patch("pannier.attachments.summary.Summarizer.cover", side_effect=PannierError("whole")),
+        patch("pannier.documents.summary.Summarizer.cover", side_effect=PannierError("whole")),
         patch("pannier.memory.upkeep.prepare", side_effect=PannierError("part")),
     ):
         ending = conversation.send(message, settings, [attached]).wait().error

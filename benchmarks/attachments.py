@@ -13,13 +13,13 @@ from pathlib import Path
 
 from pypdf import PdfReader
 
-from pannier.attachments.intake import attach
-from pannier.attachments.search import search
-from pannier.attachments.shelf import Shelf
-from pannier.messages import Chat
-from pannier.settings import Settings
+from pannier.core.messages import Chat
+from pannier.core.settings import Settings
+from pannier.documents.intake import attach
+from pannier.documents.search import search
+from pannier.documents.shelf import Shelf
 from pannier.store import Store
-from tests.attachments.samples import pdf, prose
+from tests.documents.samples import pdf, prose
 
 PAGES, LINES, RUNS = 300, 50, 7
 TARGET = 1.5

@@ -11,9 +11,9 @@ from pannier.chat.conversation import Conversation
 from pannier.chat.dialogue import Dialogue
 from pannier.chat.job import Job
 from pannier.chat.turn import Turn
+from pannier.core.messages import Call, Message
+from pannier.core.settings import Options, Settings
 from pannier.engine import Engine
-from pannier.messages import Call, Message
-from pannier.settings import Options, Settings
 from tests.support.scripted import ScriptedOllama
 
 RUNS = 500

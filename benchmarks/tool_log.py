@@ -8,8 +8,8 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, sync_playwright
 
-from pannier.messages import Chat
-from pannier.settings import Settings
+from pannier.core.messages import Chat
+from pannier.core.settings import Settings
 from pannier.store import Store
 from tests.support.app import App, launch_browser
 from tests.support.scripted import ScriptedOllama

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pannier.chat.dialogue import Dialogue
-from pannier.errors import NoModel, PannierError, ServerDown
+from pannier.core.errors import NoModel, PannierError, ServerDown
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.chat.composer import show_composer

@@ -7,14 +7,14 @@ from collections.abc import Coroutine
 from concurrent.futures import Future
 from typing import Any, Self, TypeVar
 
-from pannier import paths
 from pannier.chat.job import Jobs
 from pannier.chat.read_ahead import ReadAhead
+from pannier.core import paths
+from pannier.core.settings import Options
 from pannier.servers.registry import Servers
-from pannier.settings import Options
 from pannier.store import Store
-from pannier.tools.toolbox import Toolbox
-from pannier.user import OWNER_ID, User
+from pannier.store.user import OWNER_ID, User
+from pannier.toolbox import Toolbox
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from pannier import ToolError, data_folder, tool, workspace
-from pannier.text import decode
+from pannier.core.text import decode
 
 MAX_FILE_BYTES = 50_000_000
 MAX_SEARCH_BYTES = 200_000_000

@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from pannier.chat.conversation import Conversation
+from pannier.core.settings import Options, Settings
 from pannier.engine import Engine
-from pannier.settings import Options, Settings
 from tests.support.app import App, launch_browser
 from tests.support.scripted import ScriptedOllama
 

@@ -1,6 +1,6 @@
-from pannier.chat.defaults import remember_settings, starting_settings
+from pannier.core.settings import Options
+from pannier.defaults import remember_settings, starting_settings
 from pannier.engine import Engine
-from pannier.settings import Options
 
 
 def test_the_sidebar_is_remembered_but_the_command_line_holds_for_one_run(ollama):

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
 from pannier.store.database import MIGRATIONS, Database
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from pannier.chat.conversation import CONTINUE_PROMPT, MAX_MESSAGE_CHARACTERS
 from pannier.chat.events import Asked
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
 from tests.support.app import until
 from tests.support.scripted import Say, model
 

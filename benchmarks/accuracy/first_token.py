@@ -14,8 +14,8 @@ import time
 import ollama
 
 from pannier.chat.conversation import Conversation
+from pannier.core.settings import Settings
 from pannier.engine import Engine
-from pannier.settings import Settings
 
 SYSTEM = "You are a helpful assistant. Be clear and brief."
 REPLY_TOKENS = 40

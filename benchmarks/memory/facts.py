@@ -10,7 +10,7 @@ from benchmarks.memory import rig
 from benchmarks.memory.script import Fact, Turns, load_facts, planted
 from pannier.memory import actions, recall
 from pannier.memory.policy import Policy
-from pannier.memory.tokens import estimate
+from pannier.prompts.tokens import estimate
 
 ANSWER_TOKENS = 32
 # The plain summary folds as seldom as the window allows, since every fold is a chance to lose a fact.

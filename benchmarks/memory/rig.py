@@ -13,12 +13,12 @@ import httpx
 from benchmarks.memory.script import Turns
 from pannier.chat.conversation import Conversation
 from pannier.chat.dialogue import Dialogue
+from pannier.core.messages import Message
+from pannier.core.settings import Options, Settings
 from pannier.engine import Engine
 from pannier.memory import compaction
 from pannier.memory.policy import SUMMARY_TOKENS, Budget, Policy
-from pannier.messages import Message
 from pannier.servers.ollama import url_from_host
-from pannier.settings import Options, Settings
 from tests.memory.chats import add_turns
 from tests.support.scripted import ScriptedOllama
 

@@ -4,8 +4,8 @@ import random
 from pathlib import Path
 
 from benchmarks import tool_log
-from pannier.messages import Chat, Message, Usage
-from pannier.settings import Settings
+from pannier.core.messages import Chat, Message, Usage
+from pannier.core.settings import Settings
 from pannier.store import Store
 
 SETTINGS = Settings(model="native:latest")

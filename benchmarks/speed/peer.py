@@ -15,7 +15,7 @@ from playwright.sync_api import Browser
 
 from benchmarks.speed import homes
 from benchmarks.speed.apps import Kind, open_webui, pannier, started
-from pannier import paths
+from pannier.core import paths
 
 MESSAGES = (
     "I am building a small customer database in SQLite. How should I start?",

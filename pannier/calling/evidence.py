@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from pannier.calling.words import identifiers, pieces, stems
-from pannier.messages import asked_text
+from pannier.core.messages import asked_text
 
 if TYPE_CHECKING:
     from pannier.chat.turn import Turn

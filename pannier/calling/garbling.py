@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from pannier.errors import ServerError
+from pannier.core.errors import ServerError
 from pannier.servers.base import Json, Request, Server
 
 if TYPE_CHECKING:

@@ -12,9 +12,9 @@ from pannier.calling.evidence import Evidence, Source, leaves
 from pannier.calling.lessons import is_blank, without_blanks
 from pannier.calling.proposal import Proposal
 from pannier.calling.words import identifiers, is_code, purpose_stems, stems
-from pannier.messages import Call
+from pannier.core.messages import Call
+from pannier.core.text import shorten
 from pannier.servers.base import Json
-from pannier.text import shorten
 from pannier.tools.schema import NUMERIC, description, properties, required, without_null
 from pannier.tools.tool import Tool
 

@@ -16,8 +16,8 @@ from pannier.calling.proposal import call_odds
 from pannier.calling.search import ALTERNATIVES, Search
 from pannier.calling.witness import Witness
 from pannier.calling.words import is_code
-from pannier.memory.tokens import MESSAGE_TOKENS, estimate
-from pannier.messages import Call
+from pannier.core.messages import Call
+from pannier.prompts.tokens import MESSAGE_TOKENS, estimate
 from pannier.servers.base import Chunk, Json, WireMessage
 from pannier.tools.tool import Tool
 

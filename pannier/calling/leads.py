@@ -7,7 +7,7 @@ from pannier.calling.evidence import Evidence, Source, leaves
 from pannier.calling.grounding import CERTAIN, LIKELY, SURE, Verdict, can_take, is_steerable, takes_number
 from pannier.calling.merit import Scale
 from pannier.calling.words import is_code, name_stems, pieces, purpose_stems, speaks_of
-from pannier.messages import Call
+from pannier.core.messages import Call
 from pannier.tools.schema import required
 from pannier.tools.tool import Tool
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from pannier.messages import Call, CallOrigin
+from pannier.core.messages import Call, CallOrigin
 from pannier.tools.tool import Tool
 from pannier.tools.validate import find_tool
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
-from pannier.messages import Call, Message
+from pannier.core.messages import Call, Message
 from pannier.prompts.output import schema_instruction
 from pannier.servers.base import Json, WireMessage
 from pannier.tools.validate import find_tool, validate

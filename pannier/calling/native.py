@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING
 
-from pannier.attachments import notes
 from pannier.calling import subset
 from pannier.calling.closing import close
 from pannier.calling.leaks import Screen, is_call, read_calls
@@ -20,8 +19,9 @@ from pannier.calling.mode import (
     with_hint,
     without_repeats,
 )
-from pannier.memory.tokens import estimate
-from pannier.messages import Call, CallOrigin, Message
+from pannier.core.messages import Call, CallOrigin, Message
+from pannier.documents import notes
+from pannier.prompts.tokens import estimate
 from pannier.servers.base import Chunk, WireMessage
 from pannier.tools.tool import Tool
 from pannier.tools.validate import find_tool, validate

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from pannier.attachments import notes
 from pannier.calling.mode import Head, instructions, with_hint
 from pannier.calling.wording import exchange
-from pannier.messages import Message
+from pannier.core.messages import Message
+from pannier.documents import notes
 from pannier.prompts.grammar import for_grammar
 from pannier.servers.base import WireMessage
 

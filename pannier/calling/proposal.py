@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from pannier.messages import Call
+from pannier.core.messages import Call
 from pannier.servers.base import Chunk
 
 _DECODER = json.JSONDecoder(strict=False)

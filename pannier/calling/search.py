@@ -17,7 +17,7 @@ from pannier.calling.merit import Scale
 from pannier.calling.mode import COPYING, call_room, notice_once, with_hint, without_repeats
 from pannier.calling.proposal import UNKNOWN_CHANCE, Proposal, first_name, name_chances, read_proposals
 from pannier.calling.words import purpose_stems, speaks_of
-from pannier.messages import Call
+from pannier.core.messages import Call
 from pannier.servers.base import Chunk, WireMessage
 from pannier.tools.tool import Tool
 from pannier.tools.validate import find_tool

@@ -2,9 +2,9 @@
 
 import json
 
-from pannier.messages import Call
+from pannier.core.messages import Call
+from pannier.core.text import shorten
 from pannier.servers.base import WireMessage
-from pannier.text import shorten
 
 NO_TOOL = "(No tool is needed for this. Reply in plain words.)"
 NO_LOOKUP = "(Nothing was looked up. Reply in plain words, and say so if you do not know.)"

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from pannier.chat.job import Job
 from pannier.chat.turn import run_turn
-from pannier.errors import PannierError
-from pannier.messages import Attachment, Chat, Message
+from pannier.core.errors import PannierError
+from pannier.core.messages import Attachment, Chat, Message
+from pannier.core.settings import Settings
+from pannier.core.text import shorten, storable
 from pannier.prompts.templates import expand
-from pannier.settings import Settings
-from pannier.text import shorten, storable
+from pannier.store.user import User
 from pannier.tools.tool import Tool
-from pannier.user import User
 
 if TYPE_CHECKING:
     from pannier.engine import Engine

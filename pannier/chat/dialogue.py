@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from pannier.calling import Mode, choose_mode
 from pannier.chat.prompt import Prompt, build_prompt
+from pannier.core.settings import Settings
 from pannier.memory.past import Past, load_past
-from pannier.memory.tokens import Counter
+from pannier.prompts.tokens import Counter
 from pannier.servers.base import Chunk, ModelInfo, Request, Server, WireMessage
-from pannier.settings import Settings
+from pannier.store.user import User
 from pannier.tools.tool import Tool
-from pannier.user import User
 
 if TYPE_CHECKING:
     from pannier.engine import Engine

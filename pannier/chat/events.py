@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pannier.messages import Call, new_id
+from pannier.core.messages import Call, new_id
 
 Decision = Literal["deny", "once", "chat"]
 

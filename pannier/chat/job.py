@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine, Iterator
 from typing import Any
 
 from pannier.chat.events import Asked, Decision, Event, Finished, Working
-from pannier.messages import Message
+from pannier.core.messages import Message
 
 
 class Job:

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from pannier.core.messages import Message, Note
 from pannier.memory.past import Past
-from pannier.memory.tokens import IMAGE_TOKENS, Counter
-from pannier.messages import Message, Note
+from pannier.prompts.tokens import IMAGE_TOKENS, Counter
 from pannier.servers.base import Json, WireMessage
 
 if TYPE_CHECKING:

@@ -9,23 +9,23 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from pannier.attachments.notes import add_attachment_notes
 from pannier.chat.dialogue import Dialogue
 from pannier.chat.events import Asked, CallChanged, Noticed, Thought, Working, Wrote
 from pannier.chat.job import Job
 from pannier.chat.prompt import Prompt
-from pannier.errors import PannierError, PromptTooLong
+from pannier.core.errors import PannierError, PromptTooLong
+from pannier.core.messages import Call, Message, Round, Usage
+from pannier.core.settings import Settings
+from pannier.core.text import storable
+from pannier.documents.notes import add_attachment_notes
 from pannier.memory import upkeep
-from pannier.messages import Call, Message, Round, Usage
 from pannier.prompts.output import check_output
 from pannier.prompts.requests import Exchange, record
 from pannier.servers.base import Chunk, WireMessage
 from pannier.servers.queue import Ticket
-from pannier.settings import Settings
-from pannier.text import storable
+from pannier.store.user import User
 from pannier.tools import gate
 from pannier.tools.tool import Tool
-from pannier.user import User
 
 if TYPE_CHECKING:
     from pannier.engine import Engine

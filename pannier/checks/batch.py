@@ -9,11 +9,11 @@ from typing import ClassVar, Self
 from pannier.chat.conversation import Conversation
 from pannier.chat.job import Job
 from pannier.checks.variants import labels, running_order
+from pannier.core.errors import PannierError
+from pannier.core.messages import Message
+from pannier.core.settings import Settings
 from pannier.engine import Engine
-from pannier.errors import PannierError
-from pannier.messages import Message
-from pannier.settings import Settings
-from pannier.user import User
+from pannier.store.user import User
 
 logger = logging.getLogger(__name__)
 

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
-from pannier.messages import Call, Message
+from pannier.core.messages import Call, Message
+from pannier.core.text import shorten
 from pannier.prompts.documents import Strict, document_text, parse_document
 from pannier.prompts.shelf import Shelf
-from pannier.text import shorten
 
 MAX_CASES = 1000
 

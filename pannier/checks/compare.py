@@ -6,13 +6,13 @@ from dataclasses import replace
 from pannier.chat.job import Job
 from pannier.checks.batch import Batch
 from pannier.checks.variants import MAX_VARIANTS
+from pannier.core.errors import PannierError
+from pannier.core.messages import Chat, Message, new_id
+from pannier.core.settings import Settings
 from pannier.engine import Engine
-from pannier.errors import PannierError
-from pannier.messages import Chat, Message, new_id
 from pannier.prompts.templates import expand
-from pannier.settings import Settings
+from pannier.store.user import User
 from pannier.tools.tool import Tool
-from pannier.user import User
 
 
 def last_turn(user: User, chat: Chat | None) -> tuple[Message, Message] | None:

@@ -6,13 +6,13 @@ import textwrap
 from typing import Any
 
 from pannier.checks.cases import SUITES, Case, Suite, parse_suite
-from pannier.errors import PannierError
-from pannier.messages import Message
+from pannier.core.errors import PannierError
+from pannier.core.messages import Message
+from pannier.core.settings import Settings
 from pannier.prompts.documents import validated
 from pannier.prompts.shelf import read_text
 from pannier.prompts.templates import expand
-from pannier.settings import Settings
-from pannier.user import User
+from pannier.store.user import User
 
 MAX_EARLIER_TURNS = 10
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from pannier.checks.batch import Batch
 from pannier.checks.cases import Case, EarlierTurn, RecordedCall, Suite, faults
+from pannier.core.messages import Call, Message, Round
+from pannier.core.settings import Settings
 from pannier.engine import Engine
-from pannier.messages import Call, Message, Round
 from pannier.prompts.templates import expand
-from pannier.settings import Settings
+from pannier.store.user import User
 from pannier.tools.tool import Tool, ToolError
-from pannier.user import User
 
 
 @dataclass(frozen=True)

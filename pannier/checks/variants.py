@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from pannier.settings import Settings
+from pannier.core.settings import Settings
 
 MAX_VARIANTS = 4
 SWEEP_TEMPERATURES = (0, 0.5, 1, 1.5)

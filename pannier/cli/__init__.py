@@ -6,7 +6,7 @@ import sys
 import click
 
 from pannier.cli.web import web_options
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
 
 # Each is a module here with a function `command`, imported only when it is used.
 COMMANDS = ("ask", "setup", "mcp", "check", "export", "import", "backup", "restore")

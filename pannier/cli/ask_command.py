@@ -9,17 +9,17 @@ from typing import Any, TextIO
 
 import click
 
-from pannier.attachments.intake import attach
 from pannier.chat.conversation import Conversation
-from pannier.chat.defaults import fresh_settings
 from pannier.chat.events import Asked, CallChanged, Decision, Event, Noticed, Working, Wrote
 from pannier.chat.job import Job
 from pannier.cli.options import FILE, shared_options, to_options
+from pannier.core.errors import PannierError
+from pannier.core.messages import Call, Message, Usage
+from pannier.core.text import printable, shorten
+from pannier.defaults import fresh_settings
+from pannier.documents.intake import attach
 from pannier.engine import Engine
-from pannier.errors import PannierError
-from pannier.messages import Call, Message, Usage
 from pannier.prompts.output import load_schema
-from pannier.text import printable, shorten
 from pannier.tools.isolation import claim_stdout
 
 

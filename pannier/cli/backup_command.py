@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from pannier import paths
+from pannier.core import paths
 from pannier.export.backup import backup_name, write_backup
 from pannier.export.files import new_file
 

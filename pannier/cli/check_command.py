@@ -6,17 +6,17 @@ from typing import Any, TextIO
 
 import click
 
-from pannier.chat.defaults import fresh_settings
 from pannier.checks.cases import SUITES, parse_suite
 from pannier.checks.replay import CheckRun
 from pannier.cli.ask_command import aside
 from pannier.cli.options import FILE, FOLDER
+from pannier.core.errors import PannierError
+from pannier.core.settings import Options, Settings
+from pannier.core.text import duration, printable, shorten
+from pannier.defaults import fresh_settings
 from pannier.engine import Engine
-from pannier.errors import PannierError
 from pannier.prompts.presets import PRESETS, apply_preset, parse_preset
 from pannier.prompts.shelf import read_text
-from pannier.settings import Options, Settings
-from pannier.text import duration, printable, shorten
 from pannier.tools.isolation import claim_stdout
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from pannier import paths
-from pannier.errors import PannierError
+from pannier.core import paths
+from pannier.core.errors import PannierError
 from pannier.export.files import new_file
 from pannier.export.formats import FORMATS
 from pannier.export.transcript import local_time

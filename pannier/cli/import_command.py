@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from pannier import paths
 from pannier.cli.options import FILE
+from pannier.core import paths
+from pannier.core.text import counted
 from pannier.export.chat_file import MAX_FILE_BYTES, import_chat
 from pannier.store import Store
-from pannier.text import counted
 
 
 @click.command("import")

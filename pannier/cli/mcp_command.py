@@ -7,13 +7,13 @@ from pathlib import Path
 
 import click
 
-from pannier import paths
 from pannier.cli.options import FOLDER
-from pannier.settings import Options
+from pannier.core import paths
+from pannier.core.settings import Options
 from pannier.store import Store
+from pannier.store.user import OWNER_ID, User
+from pannier.toolbox import Toolbox
 from pannier.tools.isolation import claim_stdout
-from pannier.tools.toolbox import Toolbox
-from pannier.user import OWNER_ID, User
 
 
 @click.command("mcp")
@@ -22,7 +22,7 @@ from pannier.user import OWNER_ID, User
 @click.option("--allow-writes", is_flag=True, help="Also serve tools that write. Only the client can then ask first.")
 def command(plugins: Path | None, files: Path | None, allow_writes: bool) -> None:
     """Serve the plugins to another program over MCP, on standard input and output."""
-    from pannier.tools.mcp.serve import PluginServer
+    from pannier.mcp.serve import PluginServer
 
     output = claim_stdout()
     assert isinstance(output, io.TextIOWrapper)

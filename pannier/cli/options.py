@@ -6,7 +6,7 @@ from typing import Any, TypeVar, get_args
 
 import click
 
-from pannier.settings import Options, Settings, ToolChoice, ToolMode
+from pannier.core.settings import Options, Settings, ToolChoice, ToolMode
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from pannier import paths
 from pannier.cli.options import FILE
+from pannier.core import paths
 from pannier.export.restore import restore
 
 

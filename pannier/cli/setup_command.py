@@ -4,9 +4,9 @@ import click
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
+from pannier.core.errors import PannierError
+from pannier.core.settings import Options
 from pannier.engine import Engine
-from pannier.errors import PannierError
-from pannier.settings import Options
 from pannier.setup import work
 from pannier.setup.steps import set_up
 

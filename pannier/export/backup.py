@@ -11,7 +11,7 @@ from contextlib import closing
 from pathlib import Path, PurePath
 from typing import BinaryIO
 
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
 
 MANIFEST = "pannier-backup.json"
 VERSION = 1

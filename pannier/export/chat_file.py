@@ -9,13 +9,13 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
+from pannier.core.messages import Chat, Message, new_id
+from pannier.core.text import shorten
 from pannier.export.records import GRANTS, Records, Table, tables
 from pannier.export.transcript import local_time
 from pannier.export.whole_chat import WholeChat, put, take
-from pannier.messages import Chat, Message, new_id
 from pannier.store import Store
-from pannier.text import shorten
 
 FORMAT = "pannier-chat"
 VERSION = 1  # raise it with any migration that changes a chat's tables

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
 
 
 @contextmanager

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from pannier.core.messages import Chat
 from pannier.export.chat_file import to_json
 from pannier.export.html import to_html
 from pannier.export.markdown import to_markdown
 from pannier.export.transcript import transcript
-from pannier.messages import Chat
 from pannier.store import Store
 
 

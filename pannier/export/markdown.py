@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
 
+from pannier.core.messages import Call
 from pannier.export.transcript import Entry, Transcript, as_json, call_facts
-from pannier.messages import Call
 
 _PARSER = MarkdownIt()
 _SYNTAX = re.compile(r"[\\`*_\[\]<>&#|~$]")

@@ -13,12 +13,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import BinaryIO
 
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
+from pannier.core.text import counted
 from pannier.export.backup import MANIFEST, VERSION, belongs, is_database
 from pannier.export.records import Table, add_missing, tables
 from pannier.export.whole_chat import WholeChat, put, take
 from pannier.store import Store
-from pannier.text import counted
 
 MAX_FILES = 100_000
 SET_ASIDE = "restored"

@@ -4,11 +4,11 @@ import json
 from dataclasses import dataclass
 from datetime import datetime
 
-from pannier.attachments.shelf import Shelf
-from pannier.messages import Call, Chat, Message
-from pannier.settings import Settings
+from pannier.core.messages import Call, Chat, Message
+from pannier.core.settings import Settings
+from pannier.core.text import counted, duration
+from pannier.documents.shelf import Shelf
 from pannier.store import Store
-from pannier.text import counted, duration
 
 _ENDINGS = {
     "running": "This reply was not finished.",

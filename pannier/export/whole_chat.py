@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from pannier.core.messages import Chat, Message
 from pannier.export.records import Records, Table, read_records, write_records
-from pannier.messages import Chat, Message
 from pannier.store import Store
 
 

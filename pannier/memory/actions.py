@@ -3,7 +3,7 @@
 import time
 
 from pannier.chat.dialogue import Dialogue
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
 from pannier.memory import compaction
 from pannier.memory.checkpoints import Fold, get_fold, undo_fold
 from pannier.memory.compaction import Plan, Summary

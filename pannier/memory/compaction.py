@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from pannier.chat.prompt import Prompt, build_prompt
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
+from pannier.core.messages import Message
 from pannier.memory.checkpoints import Fold, get_fold, save_fold
 from pannier.memory.details import choose_details, find_details
 from pannier.memory.past import PastTurn, load_past, shrunk
 from pannier.memory.policy import Budget, Policy
-from pannier.messages import Message
 from pannier.servers.base import Chunk, WireMessage
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from pydantic import BaseModel
 
+from pannier.core.messages import Message
 from pannier.memory.passages import Passage, keywords, passages
-from pannier.memory.tokens import Counter
-from pannier.messages import Message
+from pannier.prompts.tokens import Counter
 
 MAX_DETAILS = 80
 # A model can write its own general knowledge again, so what only it said may take no more than this share.

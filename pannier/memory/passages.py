@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from pannier.messages import Message
+from pannier.core.messages import Message
 from pannier.store.search import indexable
 
 PASSAGE_WIDTH = 240

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from pannier.core.messages import Call, Message
 from pannier.memory.checkpoints import Fold, fold_in_force
 from pannier.memory.passages import SPEAKERS, retold
 from pannier.memory.pins import Pin, pins_of
-from pannier.memory.tokens import MESSAGE_TOKENS
-from pannier.messages import Call, Message
+from pannier.prompts.tokens import MESSAGE_TOKENS
 from pannier.store import Store
 from pannier.store.messages import message_from
 

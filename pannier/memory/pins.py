@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from pannier.errors import PannierError
-from pannier.messages import Message
+from pannier.core.errors import PannierError
+from pannier.core.messages import Message
 from pannier.store import Store
 
 MAX_FACT_CHARACTERS = 2000

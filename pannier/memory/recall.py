@@ -13,10 +13,10 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from pannier.core.messages import Message, Note
+from pannier.core.text import shorten
 from pannier.memory.passages import Passage, is_request, keywords, passages, retold
-from pannier.messages import Message, Note
 from pannier.store.search import indexable, phrase
-from pannier.text import shorten
 
 if TYPE_CHECKING:
     from pannier.chat.dialogue import Dialogue

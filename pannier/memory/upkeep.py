@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pannier.chat.prompt import Prompt, build_prompt
-from pannier.errors import PannierError, PromptTooLong
+from pannier.core.errors import PannierError, PromptTooLong
 from pannier.memory import compaction
 from pannier.memory.compaction import Plan, Summary
 from pannier.memory.past import Past

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
 
 FORMAT_VERSION = 1
 MAX_DEPTH = 60

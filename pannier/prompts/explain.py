@@ -6,10 +6,10 @@ import statistics
 from dataclasses import dataclass
 from itertools import pairwise
 
-from pannier.messages import Message
+from pannier.core.messages import Message
+from pannier.core.text import counted, duration
 from pannier.prompts.requests import Sent, requests_before, requests_of
 from pannier.store.database import Database
-from pannier.text import counted, duration
 
 NOTICEABLE_SECONDS = 1
 EARLIER_REQUESTS = 6  # enough to learn how fast this chat's model reads

@@ -9,11 +9,11 @@ from typing import Any
 import pydantic_core
 from pydantic_core import SchemaValidator, core_schema
 
-from pannier.errors import PannierError
-from pannier.messages import Message
+from pannier.core.errors import PannierError
+from pannier.core.messages import Message
+from pannier.core.settings import Settings
+from pannier.core.text import shorten
 from pannier.prompts.shelf import read_text
-from pannier.settings import Settings
-from pannier.text import shorten
 
 MAX_SCHEMA_DEPTH = 50
 MAX_SCHEMA_CHARACTERS = 100_000

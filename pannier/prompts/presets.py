@@ -4,12 +4,12 @@ from typing import Any
 
 from pydantic import Field
 
+from pannier.core.settings import Settings, ToolChoice, ToolMode
 from pannier.prompts.documents import Strict, document_text, parse_document, validated
 from pannier.prompts.output import check_schema
 from pannier.prompts.shelf import Shelf, slug
 from pannier.prompts.templates import check_wrapper
-from pannier.settings import Settings, ToolChoice, ToolMode
-from pannier.user import User
+from pannier.store.user import User
 
 _DEFAULT = Settings()
 

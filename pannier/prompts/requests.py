@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import httpx
 from pydantic import BaseModel
 
-from pannier.messages import Message
+from pannier.core.messages import Message
 from pannier.servers.base import Chunk, Ending, Json, Request
 from pannier.store.database import Database
 

@@ -11,7 +11,7 @@ from jinja2 import meta, nodes
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
 
 MAX_TEMPLATE_CHARACTERS = 20_000
 MAX_OUTPUT_CHARACTERS = 1_100_000

@@ -9,10 +9,10 @@ from itertools import count
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from pannier.errors import PannierError
-from pannier.messages import new_id
-from pannier.text import decode
-from pannier.user import User
+from pannier.core.errors import PannierError
+from pannier.core.messages import new_id
+from pannier.core.text import decode
+from pannier.store.user import User
 
 T = TypeVar("T")
 

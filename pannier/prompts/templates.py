@@ -6,10 +6,10 @@ import json
 import re
 from typing import TYPE_CHECKING
 
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
+from pannier.core.settings import Settings
 from pannier.prompts.shelf import Shelf
-from pannier.settings import Settings
-from pannier.user import User
+from pannier.store.user import User
 
 if TYPE_CHECKING:
     from pannier.prompts.sandbox import Compiled

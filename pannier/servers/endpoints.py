@@ -8,7 +8,7 @@ from typing import Literal
 import httpx
 from pydantic import BaseModel
 
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
 from pannier.servers.base import ModelInfo, Server
 from pannier.servers.http import is_loopback
 from pannier.servers.keys import read_key

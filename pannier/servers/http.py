@@ -9,9 +9,9 @@ from typing import Any
 
 import httpx
 
-from pannier.errors import PannierError, PromptTooLong, ServerDown, ServerError
+from pannier.core.errors import PannierError, PromptTooLong, ServerDown, ServerError
+from pannier.core.text import shorten
 from pannier.servers.base import Json
-from pannier.text import shorten
 
 # No header arrives until the prompt has been read, which on a laptop can take many minutes.
 CHAT_TIMEOUT = httpx.Timeout(1800, connect=5)

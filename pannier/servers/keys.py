@@ -4,8 +4,8 @@ import os
 import tomllib
 from pathlib import Path
 
-from pannier import paths
-from pannier.errors import PannierError
+from pannier.core import paths
+from pannier.core.errors import PannierError
 
 
 def read_key(name: str, home: Path) -> str:

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import httpx
 
-from pannier.errors import PannierError, ServerError
+from pannier.core.errors import PannierError, ServerError
 from pannier.servers.base import Chunk, Ending, Json, ModelInfo, Request
 from pannier.servers.http import Connection
 from pannier.servers.queue import Queue

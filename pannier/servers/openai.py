@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import httpx
 
-from pannier.errors import ServerDown, ServerError
+from pannier.core.errors import ServerDown, ServerError
 from pannier.servers.base import Chunk, Json, ModelInfo, Request
 from pannier.servers.http import Connection
 from pannier.servers.ollama import UNKNOWN_WINDOW, Ollama

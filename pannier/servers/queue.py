@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from dataclasses import dataclass, field
 from typing import Any
 
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ import contextlib
 import os
 from pathlib import Path
 
-from pannier.errors import NoModel, PannierError, ServerDown, ServerError
+from pannier.core.errors import NoModel, PannierError, ServerDown, ServerError
 from pannier.servers.base import ModelInfo, Server
 from pannier.servers.endpoints import SEPARATOR, Endpoint, Endpoints
 from pannier.servers.ollama import Ollama, url_from_host

@@ -6,9 +6,9 @@ from pathlib import Path
 import rattler
 from rattler.install import InstallerReporter
 
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
+from pannier.core.text import shorten
 from pannier.setup.work import Step, Work
-from pannier.text import shorten
 
 # On Apple's chips the CPU build also uses the GPU. The CUDA build would be gigabytes.
 SPEC = "ollama >=0.24 cpu*"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import httpx
 
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
 from pannier.setup.work import Step
 
 

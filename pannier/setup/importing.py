@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
 from pannier.servers.ollama import Ollama
 from pannier.setup import smollm
 from pannier.setup.hub import Repository, file_digest, open_repository

@@ -17,8 +17,8 @@ from typing import Literal
 import httpx
 from filelock import FileLock, Timeout
 
-from pannier.errors import ServerDown
-from pannier.text import shorten
+from pannier.core.errors import ServerDown
+from pannier.core.text import shorten
 
 Kind = Literal["private", "installed"]
 

@@ -3,10 +3,10 @@
 import re
 from contextlib import aclosing
 
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
+from pannier.core.text import shorten
 from pannier.servers.ollama import Ollama
 from pannier.setup.work import Work
-from pannier.text import shorten
 
 _NETWORK = re.compile(r"dial tcp|no such host|proxy|timeout|deadline|x509|tls:|connection re|EOF|\b(403|50\d)\b", re.I)
 

@@ -4,8 +4,8 @@ import re
 
 from filelock import FileLock, Timeout
 
+from pannier.core.errors import NoModel, PannierError, ServerDown
 from pannier.engine import Engine
-from pannier.errors import NoModel, PannierError, ServerDown
 from pannier.servers.base import ModelInfo
 from pannier.servers.registry import Servers, is_called
 from pannier.setup.managed import installed_program

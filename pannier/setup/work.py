@@ -9,8 +9,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
+from pannier.core.errors import PannierError
 from pannier.engine import Engine
-from pannier.errors import PannierError
 
 logger = logging.getLogger(__name__)
 

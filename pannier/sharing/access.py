@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
 from pannier.sharing.address import Site, is_loopback
 from pannier.sharing.links import Link, Links, guest_id_of, new_secret, same_secret
-from pannier.user import OWNER_ID
+from pannier.store.user import OWNER_ID
 
 JOIN_PATH = "/join/"
 GUEST_COOKIE = "pannier_guest"

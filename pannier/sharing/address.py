@@ -10,7 +10,7 @@ from typing import Self
 
 import psutil
 
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
 
 # Containers, virtual machines and tunnels have private addresses too, which a teammate in the room cannot reach.
 _VIRTUAL = ("docker", "br-", "bridge", "veth", "virbr", "vmnet", "vmware", "vbox", "tun", "utun", "wg", "tailscale")

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError
 
-from pannier.errors import PannierError
-from pannier.messages import new_id
-from pannier.text import shorten
+from pannier.core.errors import PannierError
+from pannier.core.messages import new_id
+from pannier.core.text import shorten
 
 MAX_GUESTS_PER_LINK = 200
 

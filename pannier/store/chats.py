@@ -5,8 +5,8 @@ import sqlite3
 import time
 from typing import NamedTuple
 
-from pannier.messages import Chat
-from pannier.settings import Settings
+from pannier.core.messages import Chat
+from pannier.core.settings import Settings
 from pannier.store.database import Database
 from pannier.store.search import phrase
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
 
 # The scripts in folder N take a database from version N - 1 to version N.
 MIGRATIONS = Path(__file__).with_name("migrations")

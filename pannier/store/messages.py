@@ -3,7 +3,7 @@
 import json
 import sqlite3
 
-from pannier.messages import Message
+from pannier.core.messages import Message
 from pannier.store.database import Database
 from pannier.store.search import indexable
 

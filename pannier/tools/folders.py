@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from pathlib import Path
 
-from pannier import paths
+from pannier.core import paths
 
 DEMO = """Harbour Bakery: notes from the spring meeting
 

@@ -10,15 +10,15 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pannier.chat.events import Asked
+from pannier.core.messages import Call, CallOrigin
+from pannier.core.text import shorten, storable
 from pannier.memory import upkeep
-from pannier.messages import Call, CallOrigin
-from pannier.text import shorten, storable
+from pannier.store.user import User
 from pannier.tools.excerpt import excerpt, fits
 from pannier.tools.isolation import Crash
 from pannier.tools.log import Place, ToolLog
 from pannier.tools.tool import Tool, ToolError
 from pannier.tools.validate import find_tool, validate
-from pannier.user import User
 
 if TYPE_CHECKING:
     from pannier.chat.turn import Turn

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from pannier.messages import Call
+from pannier.core.messages import Call
 from pannier.store import Store
 
 

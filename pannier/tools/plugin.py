@@ -14,7 +14,7 @@ from typing import Any
 
 import pydantic_core
 
-from pannier import paths
+from pannier.core import paths
 from pannier.tools.declare import MARK, Declaration
 from pannier.tools.folders import chosen_workspace
 from pannier.tools.isolation import Crash, Workers

@@ -10,9 +10,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from pannier import paths
-from pannier.errors import PannierError
-from pannier.settings import Options
+from pannier.core import paths
+from pannier.core.errors import PannierError
+from pannier.core.settings import Options
 from pannier.store.preferences import Preferences
 from pannier.tools.folders import default_workspace
 from pannier.tools.plugin import SHIPPED, Failure, Plugin

@@ -5,7 +5,7 @@ import math
 import re
 from typing import Any
 
-from pannier.text import shorten
+from pannier.core.text import shorten
 from pannier.tools.schema import Schema, alternatives, as_schema, properties, required
 
 _KINDS = {

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter
 
-from pannier.text import shorten
+from pannier.core.text import shorten
 from pannier.tools.repair import Repairer, folded, shown
 from pannier.tools.schema import FORMATS, alternatives, properties, required
 from pannier.tools.tool import Tool

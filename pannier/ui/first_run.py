@@ -4,7 +4,7 @@ from html import escape
 
 import streamlit as st
 
-from pannier.errors import PannierError, ServerDown
+from pannier.core.errors import PannierError, ServerDown
 from pannier.setup import steps, work
 from pannier.setup.work import size_text
 from pannier.ui import session

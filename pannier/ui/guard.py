@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamlit.proto.AuthRedirect_pb2 import AuthRedirect
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg, ForwardMsgMetadata
 
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
 from pannier.sharing.access import JOIN_PATH, SharedAccess, Visit
 from pannier.ui import server
 from pannier.ui.handouts import Handouts

@@ -7,7 +7,7 @@ from html import escape
 
 import streamlit as st
 
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
 from pannier.ui.text import plain
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from pannier.messages import new_id
+from pannier.core.messages import new_id
 
 
 def mirrored(

@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 
 import streamlit as st
 
-from pannier import paths
-from pannier.chat.defaults import fresh_settings
+from pannier.core import paths
+from pannier.core.errors import PannierError
+from pannier.core.settings import Options
+from pannier.defaults import fresh_settings
 from pannier.engine import Engine
-from pannier.errors import PannierError
-from pannier.settings import Options
 from pannier.sharing.access import Access, SharedAccess
 from pannier.sharing.address import Site, check_free
-from pannier.user import OWNER_ID, User
+from pannier.store.user import OWNER_ID, User
 
 # The guard writes this on every shared request, over whatever the browser sent.
 USER_HEADER = "x-pannier-user"

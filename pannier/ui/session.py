@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 import streamlit as st
 
 from pannier.chat.conversation import Conversation
-from pannier.chat.defaults import remember_settings, starting_settings
 from pannier.chat.dialogue import Dialogue
 from pannier.chat.job import Job
+from pannier.core.messages import Chat, Message
+from pannier.core.settings import Settings
+from pannier.defaults import remember_settings, starting_settings
 from pannier.engine import Engine
-from pannier.messages import Chat, Message
-from pannier.settings import Settings
+from pannier.store.user import User
 from pannier.ui import server
-from pannier.user import User
 
 CHAT_PAGE = "pages/chat.py"
 

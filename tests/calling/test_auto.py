@@ -1,7 +1,7 @@
 import pytest
 
-from pannier.calling.check import TASKS, auto_mode, run_check, saved_check
-from pannier.errors import PannierError
+from pannier.checks.mode_check import TASKS, auto_mode, run_check, saved_check
+from pannier.core.errors import PannierError
 from tests.support.scripted import Say
 
 

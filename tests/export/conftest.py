@@ -1,11 +1,11 @@
 import pytest
 
-from pannier.attachments.intake import attach
 from pannier.chat.conversation import Conversation
+from pannier.core.settings import Options
+from pannier.documents.intake import attach
 from pannier.engine import Engine
 from pannier.memory.checkpoints import Fold, save_fold
 from pannier.memory.pins import toggle_pin
-from pannier.settings import Options
 from pannier.store import Store
 from tests.support.scripted import Say
 

@@ -1,6 +1,6 @@
 """Views of a store that do not depend on its ids."""
 
-from pannier.attachments.shelf import Shelf
+from pannier.documents.shelf import Shelf
 from pannier.memory.checkpoints import fold_in_force, history
 from pannier.memory.pins import pinned_ids
 from pannier.prompts.requests import requests_of

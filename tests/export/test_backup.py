@@ -4,7 +4,7 @@ import zipfile
 import pytest
 
 from pannier.chat.conversation import Conversation
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
 from pannier.export.backup import write_backup
 from pannier.export.restore import restore
 from pannier.store import Store

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from pannier.chat.conversation import Conversation
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
 from pannier.export.chat_file import _digest, import_chat, to_json
 from pannier.export.erase import erase
 from pannier.export.formats import FORMATS

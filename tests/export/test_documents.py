@@ -4,7 +4,7 @@ import pytest
 from markdown_it import MarkdownIt
 from PIL import Image
 
-from pannier.attachments.intake import attach
+from pannier.documents.intake import attach
 from pannier.export.formats import FORMATS
 from tests.support.scripted import Say
 

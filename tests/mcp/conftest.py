@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from pannier.core.settings import Options
 from pannier.engine import Engine
-from pannier.settings import Options
 
 
 class FakeProcess:

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from pannier.chat.conversation import Conversation
-from pannier.tools.mcp import connection, server
+from pannier.mcp import connection, server
 from pannier.tools.tool import ToolError
 from tests.mcp.fake_server import ADDRESS, SCHEMAS
 from tests.support.app import until
@@ -173,5 +173,5 @@ def test_ask_calls_a_tool_of_a_given_server_and_shows_no_secret(cli, ollama, fak
 def test_the_sdk_is_not_imported_without_a_server(ollama):
     script = "from pannier.engine import Engine\nwith Engine() as e: e.ready.result()\nimport sys; print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert "pannier.tools.mcp.hub" in imported
+    assert "pannier.mcp.hub" in imported
     assert "mcp" not in imported

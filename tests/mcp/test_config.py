@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from pannier.errors import PannierError
-from pannier.tools.mcp.catalog import Source, list_servers
-from pannier.tools.mcp.config import parse_config, read_config
-from pannier.tools.mcp.masking import Mask
-from pannier.tools.mcp.saved import Saved
+from pannier.core.errors import PannierError
+from pannier.mcp.catalog import Source, list_servers
+from pannier.mcp.config import parse_config, read_config
+from pannier.mcp.masking import Mask
+from pannier.mcp.saved import Saved
 
 NOTES = {"notes": {"command": "npx", "args": ["https://example.com/a", "/home/zoë/Bücher, }"]}}
 CLEAN = json.dumps({"mcpServers": NOTES}, indent=2, ensure_ascii=False)

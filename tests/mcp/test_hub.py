@@ -3,8 +3,8 @@ import json
 import pytest
 
 from pannier.chat.conversation import Conversation
-from pannier.errors import PannierError
-from pannier.tools.mcp import hub
+from pannier.core.errors import PannierError
+from pannier.mcp import hub
 from tests.support.app import until
 from tests.support.scripted import Say
 

@@ -2,9 +2,9 @@
 
 from pannier.chat.conversation import Conversation
 from pannier.chat.dialogue import Dialogue
+from pannier.core.messages import Message
 from pannier.memory import upkeep
 from pannier.memory.policy import SUMMARY_PROMPT
-from pannier.messages import Message
 from pannier.tools.tool import Tool
 
 SUMMARY = "- They talked about many things."

@@ -1,12 +1,12 @@
 import pytest
 
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
+from pannier.core.messages import Call, Round
 from pannier.memory import actions, upkeep
 from pannier.memory.meter import window_use
 from pannier.memory.past import folds
 from pannier.memory.pins import pin_fact, toggle_pin
 from pannier.memory.policy import Budget, Policy, save_policy
-from pannier.messages import Call, Round
 from tests.memory.chats import PROSE, SUMMARY, Chatter, text_of
 from tests.support.app import until
 from tests.support.scripted import Say, model

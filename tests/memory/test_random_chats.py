@@ -6,7 +6,7 @@ import random
 import pytest
 
 from pannier.chat.turn import Turn
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
 from pannier.memory import actions
 from pannier.memory.pins import pin_fact, pins_of, toggle_pin
 from tests.memory.chats import PROSE, is_summary_request

@@ -1,7 +1,7 @@
 import pytest
 
+from pannier.core.messages import Message
 from pannier.memory.details import find_details
-from pannier.messages import Message
 from tests.memory.chats import Chatter, text_of
 
 

@@ -1,7 +1,7 @@
 import httpx
 
 from pannier.chat.dialogue import Dialogue
-from pannier.prompts.preview import SPECIAL_TOKEN, preview
+from pannier.chat.preview import SPECIAL_TOKEN, preview
 from pannier.prompts.requests import requests_of
 
 

@@ -1,9 +1,9 @@
 import pytest
 
+from pannier.core.errors import NoModel, PannierError, ServerDown
+from pannier.core.settings import Options
 from pannier.engine import Engine
-from pannier.errors import NoModel, PannierError, ServerDown
 from pannier.servers.endpoints import base_url
-from pannier.settings import Options
 from tests.support.scripted import ScriptedOllama, model
 
 KEY = "sk-not-a-real-key"

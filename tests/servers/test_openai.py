@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pannier.errors import PromptTooLong, ServerError
+from pannier.core.errors import PromptTooLong, ServerError
 
 
 def fragment(arguments, index=0, name=None):

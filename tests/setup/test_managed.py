@@ -9,9 +9,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+from pannier.core.errors import ServerDown
+from pannier.core.settings import Options
 from pannier.engine import Engine
-from pannier.errors import ServerDown
-from pannier.settings import Options
 from pannier.setup.managed import ManagedOllama
 from tests.support.app import until
 

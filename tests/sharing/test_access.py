@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
 from pannier.sharing import links
 from pannier.sharing.access import Access, SharedAccess, Visit
 from pannier.sharing.address import Site, check_free

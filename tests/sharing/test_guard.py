@@ -9,7 +9,7 @@ import psutil
 import pytest
 from websockets.exceptions import InvalidStatus
 
-from pannier import paths
+from pannier.core import paths
 from tests.sharing.tab import Tab, cookie_from, fetch, open_socket
 from tests.support.app import free_port, send, until
 

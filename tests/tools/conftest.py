@@ -2,8 +2,8 @@ import textwrap
 
 import pytest
 
+from pannier.core.settings import Options, Settings
 from pannier.engine import Engine
-from pannier.settings import Options, Settings
 from pannier.tools.gate import run_by_hand
 from tests.support.scripted import Say
 

@@ -1,7 +1,7 @@
 import pytest
 
 from pannier.chat.conversation import Conversation
-from pannier.messages import Call
+from pannier.core.messages import Call
 from pannier.tools.gate import end_unfinished
 from pannier.tools.history import History
 from tests.support.app import until

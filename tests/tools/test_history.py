@@ -7,8 +7,8 @@ import time
 import pandas as pd
 import pytest
 
-from pannier.messages import Call, Chat
-from pannier.settings import Settings
+from pannier.core.messages import Call, Chat
+from pannier.core.settings import Settings
 from pannier.store import Store
 from pannier.tools.history import Filter, History
 from pannier.tools.log import Place, ToolLog

@@ -7,10 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from pannier import paths
+from pannier.core import paths
+from pannier.core.errors import PannierError
+from pannier.core.settings import Options, Settings
 from pannier.engine import Engine
-from pannier.errors import PannierError
-from pannier.settings import Options, Settings
 from pannier.tools import plugins as plugins_module
 from tests.support.app import until
 from tests.support.scripted import Say

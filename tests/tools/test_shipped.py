@@ -3,9 +3,9 @@ import time
 
 import pytest
 
+from pannier.core.errors import PannierError
+from pannier.core.settings import Settings
 from pannier.engine import Engine
-from pannier.errors import PannierError
-from pannier.settings import Settings
 from pannier.tools.gate import run_by_hand
 
 

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
+from pannier.core.settings import Settings
 from pannier.engine import Engine
-from pannier.settings import Settings
 from pannier.tools.plugin import SHIPPED
 from pannier.tools.tool import Tool
 

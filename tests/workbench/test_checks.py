@@ -3,8 +3,8 @@ import pytest
 from pannier.checks.cases import SUITES, Case, faults, parse_suite
 from pannier.checks.keep import add_case, case_from
 from pannier.checks.replay import CheckRun
-from pannier.errors import PannierError
-from pannier.messages import Call, Message, Round
+from pannier.core.errors import PannierError
+from pannier.core.messages import Call, Message, Round
 from tests.support.app import until
 from tests.support.scripted import Say, model
 

@@ -2,8 +2,8 @@ import pytest
 
 from pannier.checks.compare import Comparison, last_turn
 from pannier.checks.variants import labels, running_order, sweep
-from pannier.errors import PannierError
-from pannier.settings import Settings
+from pannier.core.errors import PannierError
+from pannier.core.settings import Settings
 from tests.support.app import until
 from tests.support.scripted import Say
 

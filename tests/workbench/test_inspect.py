@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from pannier.chat.dialogue import Dialogue
+from pannier.chat.preview import preview
 from pannier.prompts import snippets
 from pannier.prompts.explain import account_for
-from pannier.prompts.preview import preview
 from pannier.prompts.requests import requests_of
 from tests.support.scripted import Say, model
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
 from pannier.prompts.grammar import for_grammar
 from pannier.prompts.output import load_schema, parse_schema
 from tests.support.scripted import Say

@@ -3,9 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pannier.checks.cases import SUITES
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
+from pannier.core.settings import Settings
 from pannier.prompts.presets import PRESETS, Preset, apply_preset, parse_preset, preset_names, save_preset
-from pannier.settings import Settings
 
 SHIPPED = ["general", "brainstorm", "computer-science", "extract", "support"]
 WORDS = st.text() | st.sampled_from(["no", "null", "007", "1e3", "TRUE", " a\n\n", "~", "a: b", "\x85", "\r\n"])

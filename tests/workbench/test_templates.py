@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
+from pannier.core.settings import Settings
 from pannier.prompts import sandbox
 from pannier.prompts.templates import TEMPLATES, command_for, compiled, expand
-from pannier.settings import Settings
 
 
 def test_the_chat_keeps_what_was_typed_and_sends_the_filled_template(ask, ollama, user):

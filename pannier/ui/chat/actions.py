@@ -5,9 +5,9 @@ from pathlib import Path
 
 import streamlit as st
 
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
+from pannier.core.messages import Message
 from pannier.memory.pins import toggle_pin
-from pannier.messages import Message
 from pannier.ui import session
 from pannier.ui.chat import dialogs, drafts
 from pannier.ui.chat.composer import send

@@ -4,12 +4,12 @@ from html import escape
 
 import streamlit as st
 
-from pannier.attachments.intake import MAX_MEGABYTES, attach
 from pannier.chat.dialogue import Dialogue
 from pannier.chat.job import Job
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
+from pannier.core.text import counted
+from pannier.documents.intake import MAX_MEGABYTES, attach
 from pannier.memory.meter import window_use
-from pannier.text import counted
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.chat.transcript import NEXT_TURN

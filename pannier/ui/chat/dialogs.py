@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pannier.chat.conversation import TITLE_WIDTH
-from pannier.messages import Message
+from pannier.core.messages import Message
 from pannier.ui import session
 from pannier.ui.chat.settings_panel import model_label
 from pannier.ui.layout import errors_shown

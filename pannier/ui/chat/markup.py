@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from html import escape
 from urllib.parse import quote
 
-from pannier.messages import Call, Message, Note
-from pannier.text import counted, duration, shorten
+from pannier.core.messages import Call, Message, Note
+from pannier.core.text import counted, duration, shorten
 
 _CALL_LOOK = {
     "pending": ("schedule", "queued"),

@@ -7,7 +7,7 @@ from html import escape
 import streamlit as st
 
 from pannier.chat.job import Job
-from pannier.messages import Message
+from pannier.core.messages import Message
 from pannier.ui.chat import markup
 from pannier.ui.chat.approval import show_approval
 from pannier.ui.text import safe_markdown, settled_length

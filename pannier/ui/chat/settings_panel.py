@@ -6,10 +6,10 @@ from typing import Any, get_args
 
 import streamlit as st
 
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
+from pannier.core.settings import ToolMode
 from pannier.prompts.presets import apply_preset, preset_names
 from pannier.servers.base import ModelInfo
-from pannier.settings import ToolMode
 from pannier.ui import session
 from pannier.ui.mirror import mirrored
 from pannier.ui.text import plain

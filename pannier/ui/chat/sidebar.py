@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from pannier.core.text import shorten
 from pannier.store.chats import Listing
-from pannier.text import shorten
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.chat.settings_panel import show_settings

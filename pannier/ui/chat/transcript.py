@@ -8,10 +8,10 @@ from typing import NamedTuple
 import streamlit as st
 
 from pannier.chat.job import Job
+from pannier.core.messages import Chat, Message
+from pannier.core.text import counted
 from pannier.memory.past import folds
 from pannier.memory.pins import pinned_ids
-from pannier.messages import Chat, Message
-from pannier.text import counted
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.chat.reply import FRAME_SECONDS, LiveReply, show_reply

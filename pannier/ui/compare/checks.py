@@ -7,9 +7,9 @@ import streamlit as st
 
 from pannier.checks.cases import SUITES, Case, Suite
 from pannier.checks.replay import CheckRun, Outcome
+from pannier.core.text import counted, duration
 from pannier.prompts.presets import apply_preset, preset_names
 from pannier.prompts.shelf import read_text, slug
-from pannier.text import counted, duration
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.chat.approval import show_approval

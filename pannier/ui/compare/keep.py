@@ -4,9 +4,9 @@ import streamlit as st
 
 from pannier.checks.cases import SUITES
 from pannier.checks.keep import MAX_EARLIER_TURNS, add_case, case_from
-from pannier.messages import Message
+from pannier.core.messages import Message
+from pannier.core.text import shorten
 from pannier.prompts.shelf import slug
-from pannier.text import shorten
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.layout import errors_shown

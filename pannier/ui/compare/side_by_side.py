@@ -7,8 +7,8 @@ import streamlit as st
 
 from pannier.checks.compare import Comparison, last_turn
 from pannier.checks.variants import letter, sweep
-from pannier.messages import Message
-from pannier.text import duration, shorten
+from pannier.core.messages import Message
+from pannier.core.text import duration, shorten
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.chat.reply import LiveReply, show_reply

@@ -6,9 +6,9 @@ from typing import Any
 import streamlit as st
 
 from pannier.checks.variants import MAX_VARIANTS, letter
-from pannier.errors import PannierError
+from pannier.core.errors import PannierError
+from pannier.core.settings import Settings
 from pannier.prompts.presets import apply_preset, preset_names
-from pannier.settings import Settings
 from pannier.ui import session
 from pannier.ui.chat.settings_panel import model_label
 from pannier.ui.layout import show_error

@@ -4,9 +4,9 @@ from typing import Any
 
 import streamlit as st
 
-from pannier.errors import PannierError
-from pannier.text import shorten
-from pannier.tools.mcp.server import Server
+from pannier.core.errors import PannierError
+from pannier.core.text import shorten
+from pannier.mcp.server import Server
 from pannier.ui import session
 from pannier.ui.layout import errors_shown
 from pannier.ui.text import plain

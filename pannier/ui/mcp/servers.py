@@ -7,10 +7,10 @@ from typing import Any
 
 import streamlit as st
 
-from pannier.errors import PannierError
-from pannier.text import counted
-from pannier.tools.mcp.hub import Hub
-from pannier.tools.mcp.server import Server
+from pannier.core.errors import PannierError
+from pannier.core.text import counted
+from pannier.mcp.hub import Hub
+from pannier.mcp.server import Server
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.layout import empty_state, show_error

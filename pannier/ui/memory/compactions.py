@@ -8,13 +8,13 @@ from typing import Any
 import streamlit as st
 
 from pannier.chat.dialogue import Dialogue
+from pannier.core.messages import Message
+from pannier.core.text import counted, duration, shorten
 from pannier.memory import actions
 from pannier.memory.checkpoints import Fold, get_fold, history
 from pannier.memory.details import Detail, find_details
 from pannier.memory.passages import SPEAKERS
 from pannier.memory.pins import pin_fact
-from pannier.messages import Message
-from pannier.text import counted, duration, shorten
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.layout import empty_state, errors_shown

@@ -5,9 +5,9 @@ from html import escape
 import streamlit as st
 
 from pannier.chat.dialogue import Dialogue
+from pannier.core.text import counted
 from pannier.memory.passages import SPEAKERS
 from pannier.memory.pins import MAX_FACT_CHARACTERS, pin_fact, unpin
-from pannier.text import counted
 from pannier.ui.layout import empty_state, errors_shown
 
 

@@ -3,9 +3,9 @@
 import streamlit as st
 
 from pannier.chat.dialogue import Dialogue
+from pannier.core.text import counted
 from pannier.memory import actions
 from pannier.memory.policy import SUMMARY_PROMPT, Budget, Policy, load_policy, save_policy
-from pannier.text import counted
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.memory.compactions import compact_button, message_list, run

@@ -4,7 +4,7 @@ from html import escape
 
 import streamlit as st
 
-from pannier.calling.check import auto_mode, run_check, saved_check
+from pannier.checks.mode_check import auto_mode, run_check, saved_check
 from pannier.servers.base import ModelInfo
 from pannier.setup import work
 from pannier.setup.work import size_text

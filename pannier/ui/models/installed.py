@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pannier.errors import ServerDown
+from pannier.core.errors import ServerDown
 from pannier.setup import steps, work
 from pannier.ui import session
 from pannier.ui.layout import empty_state, errors_shown

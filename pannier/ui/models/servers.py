@@ -4,8 +4,8 @@ from html import escape
 
 import streamlit as st
 
+from pannier.core.text import counted
 from pannier.servers.endpoints import Api, Endpoint, Place
-from pannier.text import counted
 from pannier.ui import session
 from pannier.ui.layout import empty_state, errors_shown
 from pannier.ui.models.cards import show_cards

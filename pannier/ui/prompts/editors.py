@@ -5,12 +5,12 @@ from typing import Any, get_args
 
 import streamlit as st
 
+from pannier.core.settings import ToolChoice, ToolMode
 from pannier.prompts.documents import validated
 from pannier.prompts.output import parse_schema
 from pannier.prompts.presets import OUTLINE, PRESETS, Preset, apply_preset, save_preset
 from pannier.prompts.shelf import read_text
 from pannier.prompts.templates import MESSAGE, TEMPLATES, check_wrapper, compiled
-from pannier.settings import ToolChoice, ToolMode
 from pannier.ui import session
 from pannier.ui.layout import errors_shown
 from pannier.ui.prompts.shelf_bar import choose, editor_key, show_shelf_bar

@@ -6,10 +6,10 @@ from html import escape
 
 import streamlit as st
 
-from pannier.messages import Message
+from pannier.core.messages import Message
+from pannier.core.text import counted, duration, shorten
 from pannier.prompts import snippets
 from pannier.prompts.explain import Account, Step, account_for
-from pannier.text import counted, duration, shorten
 from pannier.ui import session
 from pannier.ui.bar import split_bar
 from pannier.ui.chat import markup

@@ -5,7 +5,7 @@ from html import escape
 import streamlit as st
 
 from pannier.chat.dialogue import Dialogue
-from pannier.prompts.preview import SPECIAL_TOKEN, Preview, preview
+from pannier.chat.preview import SPECIAL_TOKEN, Preview, preview
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.layout import errors_shown

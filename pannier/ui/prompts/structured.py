@@ -6,9 +6,9 @@ from typing import Any
 
 import streamlit as st
 
-from pannier.messages import Message
+from pannier.core.messages import Message
+from pannier.core.text import counted
 from pannier.prompts.output import split_tables
-from pannier.text import counted
 from pannier.tools.spreadsheet import to_csv
 from pannier.ui.chat import markup
 

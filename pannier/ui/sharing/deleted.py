@@ -4,9 +4,9 @@ from functools import partial
 
 import streamlit as st
 
+from pannier.core.text import counted
 from pannier.export.erase import erase
 from pannier.export.transcript import local_time
-from pannier.text import counted
 from pannier.ui import session
 from pannier.ui.layout import empty_state
 from pannier.ui.sharing.confirm import confirmed_button

@@ -4,11 +4,11 @@ from functools import partial
 
 import streamlit as st
 
+from pannier.core.text import counted
 from pannier.export.transcript import local_time
 from pannier.sharing.access import SharedAccess
 from pannier.sharing.guests import known_guests, remove_guest, revoke_link
 from pannier.sharing.links import Link, Links
-from pannier.text import counted
 from pannier.ui import server, session
 from pannier.ui.layout import empty_state
 from pannier.ui.sharing.confirm import confirmed_button

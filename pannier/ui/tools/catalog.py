@@ -7,13 +7,13 @@ from typing import Any, get_args
 
 import streamlit as st
 
-from pannier.errors import PannierError
-from pannier.memory.tokens import estimate
-from pannier.settings import ToolChoice
-from pannier.text import counted, shorten
+from pannier.core.errors import PannierError
+from pannier.core.settings import ToolChoice
+from pannier.core.text import counted, shorten
+from pannier.prompts.tokens import estimate
+from pannier.toolbox import Entry
 from pannier.tools.rules import Choice
 from pannier.tools.tool import Tool
-from pannier.tools.toolbox import Entry
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.layout import empty_state

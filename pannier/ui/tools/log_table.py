@@ -5,7 +5,7 @@ from datetime import datetime
 
 import streamlit as st
 
-from pannier.text import counted, duration, shorten
+from pannier.core.text import counted, duration, shorten
 from pannier.tools.history import PAGE_ROWS, History, Row
 from pannier.ui import session
 from pannier.ui.chat import markup

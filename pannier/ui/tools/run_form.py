@@ -5,8 +5,8 @@ from typing import Any
 
 import streamlit as st
 
-from pannier.messages import Call
-from pannier.text import duration
+from pannier.core.messages import Call
+from pannier.core.text import duration
 from pannier.tools.gate import run_by_hand
 from pannier.tools.schema import NUMERIC, Schema, description, properties, required, without_null
 from pannier.tools.tool import Tool

@@ -1,0 +1,1 @@
+"""Records, settings, errors and paths, which every other package shares."""

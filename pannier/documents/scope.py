@@ -1,0 +1,110 @@
+"""Tells a request about a whole file from a question about something in it, in any language."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
+
+from pannier.core.text import shorten
+from pannier.documents.search import Found, words
+from pannier.memory import upkeep
+from pannier.servers.base import WireMessage
+from pannier.store.search import indexable
+
+if TYPE_CHECKING:
+    from pannier.chat.turn import Turn
+
+Find = Callable[[str], Awaitable[Found]]
+
+# Smaller models take most messages for a request to read everything, which can cost an hour.
+LEAST_PARAMETERS = 1_000_000_000
+QUESTION_WIDTH = 300
+TOPIC_TOKENS = 12
+
+# These settle the plainest requests without a wait. Any other wording or language is for the model to judge.
+_SUMMARIZE = re.compile(
+    r"\b(?:summar[iy]|tl;?dr|overview|synops|zusammenfass|samenvat|sammanfatt|résum|resum[ai]|riassu|podsum|streszcz"
+    r"|özet|резюмир|перескаж|суммир)\w*|总结|總結|概括|摘要|要約|요약|لخص|सारांश",
+    re.I,
+)
+
+# Asked to classify, a small model gives every message the same label. But it can name a message's topic in English,
+# and a topic that is no narrower than the file itself means the whole of it.
+_TASK = "I attached a file. Name the topic of each of my next messages, in English."
+_EXAMPLES = [
+    ("When is the payment due?", "the payment date"),
+    ("Fais-en un résumé", "the whole file"),
+    ("Sum up the part on hiring", "hiring"),
+    ("Nice work, cheers", "a greeting"),
+    ("Was steht da drin?", "the whole file"),
+    ("¿Quién es el autor?", "the author"),
+    ("Tell me more", "the last answer"),
+]
+_OF_FILE = re.compile(r"\b(whole|entire|files?|document|text|pdf|contents?|summar\w+|overview|gist|main|key)\b")
+_BROAD = re.compile(
+    r"\b(points?|ideas?|topics?|themes?|subject|takeaways?|purpose|meaning|message|brief|short|briefly)\b"
+)
+_OF_CHAT = re.compile(r"\b(answers?|chat|conversation)\b")
+
+
+async def scope_of(turn: Turn, question: str, found: Found, find: Find, is_fresh: bool) -> Found | None:
+    """Returns the passages that a question is about, or None if it is about the whole file.
+
+    Args:
+        found: What a search for the question gave.
+        find: Makes another search.
+        is_fresh: The file came with this question.
+    """
+    rest, asks_for_summary = _SUMMARIZE.subn(" ", question)
+    if asks_for_summary:
+        return await _scope_of_summary(turn, question, _narrowing(rest), find)
+    is_aside = not is_fresh and len(indexable(question).split()) < 3  # such as "Thanks" or "Go on"
+    if found.is_placed or found.is_sure or is_aside or not question.strip():
+        return found
+    topic = await _topic(turn, question)
+    if _is_whole(topic):
+        return None
+    by_topic = await find(topic)  # which serves a question in another language than the file's
+    return Found(list(dict.fromkeys(by_topic.hits[:1] + found.hits + by_topic.hits))) if by_topic.is_sure else found
+
+
+async def _scope_of_summary(turn: Turn, question: str, rest: str, find: Find) -> Found | None:
+    """A summary is of the whole file, unless the rest of the question names a part of it, or the chat."""
+    if not words(rest):
+        return None
+    found = await find(rest)
+    if found.is_placed or (len(words(rest)) > 1 and math.isclose(found.share, 1)):
+        return found
+    topic = await _topic(turn, question)
+    if _OF_CHAT.search(topic):
+        return Found([])
+    by_topic = await find(_narrowing(topic))
+    return by_topic if by_topic.is_sure else None
+
+
+def _narrowing(text: str) -> str:
+    """Returns the text without the words that could be said of any file."""
+    return _BROAD.sub(" ", _OF_FILE.sub(" ", text.lower()))
+
+
+def _is_whole(topic: str) -> bool:
+    return bool(_OF_FILE.search(topic)) and not words(_narrowing(topic))
+
+
+async def _topic(turn: Turn, question: str) -> str:
+    """Asks at the end of the chat's own prompt, so that the server keeps what it has read. May return nothing."""
+    tail: list[WireMessage] = []
+    for message, topic in [*_EXAMPLES, (shorten(question, QUESTION_WIDTH), "")]:
+        tail.append({"role": "user", "content": f"Message: {message}" if tail else f"{_TASK}\n\nMessage: {message}"})
+        tail.append({"role": "assistant", "content": f"Topic: {topic}"})
+    if 0 < turn.dialogue.model.parameters < LEAST_PARAMETERS or turn.dialogue.counter.messages(tail) > upkeep.room(
+        turn
+    ):
+        return ""
+    turn.working("Working out which part of the file is meant")
+    prompt = await upkeep.fit(turn, tail[:-1])
+    answer = await turn.send(prompt, "topic", max_tokens=TOPIC_TOKENS, temperature=0, think=False)
+    turn.working("")
+    return answer.text.lower().strip().removeprefix("topic:").partition("\n")[0]

@@ -1,0 +1,68 @@
+"""Serves the plugins to another program, over stdio. Each call passes the same gate as the model's."""
+
+import sys
+from dataclasses import dataclass
+from typing import Any, TextIO
+
+import anyio
+import mcp_types as types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from pannier.mcp.server import EXAMPLES_KEY
+from pannier.store.user import User
+from pannier.toolbox import Toolbox
+from pannier.tools.gate import run_by_hand
+from pannier.tools.tool import Tool
+
+
+@dataclass(frozen=True)
+class PluginServer:
+    toolbox: Toolbox
+    owner: User
+    allow_writes: bool
+
+    async def serve(self, output: TextIO) -> None:
+        """Returns when the client closes standard input."""
+        server = Server("pannier", on_list_tools=self._list, on_call_tool=self._call)
+        async with stdio_server(stdout=anyio.wrap_file(output)) as (incoming, outgoing):
+            # Only now, as the SDK has taken standard input away from a plugin that might read it.
+            await self.toolbox.plugins.refresh()
+            for failure in self.toolbox.plugins.failures():
+                print(failure, file=sys.stderr)
+            await server.run(incoming, outgoing, server.create_initialization_options())
+
+    async def _tools(self) -> dict[str, Tool]:
+        await self.toolbox.plugins.refresh()
+        return {entry.tool.name: entry.tool for entry in self.toolbox.entries()}
+
+    async def _list(self, *_: Any) -> types.ListToolsResult:
+        tools = (await self._tools()).values()
+        return types.ListToolsResult(tools=[_described(tool) for tool in tools if self.allow_writes or not tool.writes])
+
+    async def _call(self, _: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        tool = (await self._tools()).get(params.name)
+        if tool is None:
+            return _result(f"There is no tool {params.name}.", is_error=True)
+        if tool.writes and not self.allow_writes:
+            return _result(f"{tool.name} makes changes, so it is served only with --allow-writes.", is_error=True)
+        call = await run_by_hand(self.owner, tool, params.arguments or {}, origin="served")
+        if call.status == "ok":
+            return _result(call.result, is_error=False)
+        return _result(call.result.removeprefix("Error: "), is_error=True)
+
+
+def _described(tool: Tool) -> types.Tool:
+    # A plugin declares only whether it writes. So a write claims the worst, and nothing claims a closed world.
+    hints = types.ToolAnnotations(read_only_hint=not tool.writes, destructive_hint=tool.writes)
+    return types.Tool(
+        name=tool.name,
+        description=tool.description,
+        input_schema=tool.parameters,
+        annotations=hints,
+        _meta={EXAMPLES_KEY: list(tool.examples)},
+    )
+
+
+def _result(text: str, *, is_error: bool) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=is_error)
