@@ -8,7 +8,6 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from pannier.chat.conversation import Conversation
-from pannier.chat.dialogue import Dialogue
 from pannier.chat.job import Job
 from pannier.chat.turn import Turn
 from pannier.core.messages import Call, Message
@@ -42,8 +41,8 @@ async def measure(engine: Engine) -> None:
     conversation = Conversation.new(engine, user, SETTINGS)
     question = conversation.add_question(None, "Repeat it.", SETTINGS)
     reply = Message(chat_id=question.chat_id, parent_id=question.id, role="assistant", status="running")
-    dialogue = await Dialogue.open(engine, user, question.chat_id, None, SETTINGS)
-    turn = Turn(dialogue, Job(engine.loop, user.id, user.store.messages.add(reply)), question)
+    dialogue = await engine.dialogue(user, question.chat_id, None, SETTINGS)
+    turn = Turn(engine.toolbox, dialogue, Job(engine.loop, user.id, user.store.messages.add(reply)), question)
 
     async def call(times: int) -> None:
         reply.rounds.clear()

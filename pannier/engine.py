@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 
 from pannier.chat.job import Jobs
 from pannier.chat.read_ahead import ReadAhead
+from pannier.chat.runtime import Runtime
 from pannier.core import paths
 from pannier.core.settings import Options
 from pannier.servers.registry import Servers
@@ -19,16 +20,14 @@ from pannier.toolbox import Toolbox
 T = TypeVar("T")
 
 
-class Engine:
+class Engine(Runtime):
     def __init__(self, options: Options | None = None) -> None:
         self.options = options or Options()
         self.home = paths.home()
-        self.owner = User(OWNER_ID, Store(self.home))
-        self.loop = asyncio.new_event_loop()
-        self.jobs = Jobs()
-        self.read_ahead = ReadAhead()
-        self.servers = Servers(self.home, self.owner.store.preferences)
-        self.toolbox = Toolbox(self.options, self.home, self.owner.store.preferences)
+        owner = User(OWNER_ID, Store(self.home))
+        servers = Servers(self.home, owner.store.preferences)
+        toolbox = Toolbox(self.options, self.home, owner.store.preferences)
+        super().__init__(asyncio.new_event_loop(), owner, servers, toolbox, Jobs(), ReadAhead())
         self._guests: dict[str, User] = {}
         self._guests_lock = threading.Lock()
         self._thread = threading.Thread(target=self.loop.run_forever, name="pannier-engine", daemon=True)

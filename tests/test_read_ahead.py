@@ -3,7 +3,6 @@ from itertools import pairwise
 import pytest
 
 from pannier.chat.conversation import Conversation
-from pannier.chat.dialogue import Dialogue
 from pannier.chat.read_ahead import SMALLEST_PIECE
 from tests.support.app import until
 from tests.support.scripted import Say, model
@@ -13,7 +12,7 @@ from tests.support.scripted import Say, model
 def want(engine, conversation, settings):
     async def wish(draft, user, settings):
         last_id = conversation.chat.head_id if user.is_owner else None
-        dialogue = await Dialogue.open(engine, user, conversation.chat_id, last_id, settings)
+        dialogue = await engine.dialogue(user, conversation.chat_id, last_id, settings)
         engine.read_ahead.want(dialogue, draft)
         return dialogue.server.queue.has_background
 

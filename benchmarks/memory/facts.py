@@ -8,7 +8,8 @@ import click
 
 from benchmarks.memory import rig
 from benchmarks.memory.script import Fact, Turns, load_facts, planted
-from pannier.memory import actions, recall
+from pannier.chat import upkeep
+from pannier.memory import recall
 from pannier.memory.policy import Policy
 from pannier.prompts.tokens import estimate
 
@@ -23,8 +24,8 @@ def with_pannier(model: str, turns: Turns, facts: list[Fact], tools: bool) -> Ou
     with rig.fresh_engine(scripted=not model, tools=tools) as engine:
         chat = rig.Chat(engine, model or "plain")
         chat.replay(turns)
-        if model and actions.preview(chat.dialogue(), Policy()).folded:
-            print(engine.run(actions.compact_now(chat.dialogue())).summary)
+        if model and upkeep.preview(chat.dialogue().memory, Policy()).folded:
+            print(engine.run(upkeep.compact_now(chat.dialogue())).summary)
         dialogue, beside = chat.dialogue(), 0
         for fact in facts:
             # Each question is a branch from the same place, so all share one cached prefix and none helps another.

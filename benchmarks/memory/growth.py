@@ -31,7 +31,7 @@ def measure(messages: int) -> tuple[float, float]:
             dialogue = chat.dialogue()
             for fact in facts:
                 alone.append(milliseconds(lambda: dialogue.at(dialogue.last_id).prompt()))  # noqa: B023
-                whole.append(alone[-1] + milliseconds(lambda: recall(dialogue, fact.asked, MAX_TOKENS)))  # noqa: B023
+                whole.append(alone[-1] + milliseconds(lambda: recall(dialogue.memory, fact.asked, MAX_TOKENS)))  # noqa: B023
         return statistics.median(alone), statistics.median(whole)
 
 

@@ -44,7 +44,7 @@ class Chat:
 
     def dialogue(self) -> Dialogue:
         chat = self.conversation.chat
-        return self.engine.run(Dialogue.open(self.engine, self.engine.owner, chat.id, chat.head_id, self.settings))
+        return self.engine.run(self.engine.dialogue(self.engine.owner, chat.id, chat.head_id, self.settings))
 
     def add(self, turns: Turns) -> None:
         add_turns(self.store, self.conversation.chat_id, turns)
@@ -53,11 +53,11 @@ class Chat:
         """Adds turns and compacts whenever that is due, as idle time would, but with the scripted summary."""
         dialogue, policy = self.dialogue(), Policy()
         for turn in turns:
-            budget = Budget.of(dialogue, policy)
-            if compaction.is_due(dialogue, policy, budget):
+            budget = Budget.of(dialogue.memory, policy)
+            if compaction.is_due(dialogue.memory, policy, budget):
                 summary = compaction.Summary(SCRIPTED_SUMMARY, 0, dialogue.last_id or 0)
-                chosen = compaction.plan(dialogue, policy, budget)
-                self.engine.run(compaction.apply(dialogue, chosen, summary, time.monotonic()))
+                chosen = compaction.plan(dialogue.memory, policy, budget)
+                self.engine.run(compaction.apply(dialogue.memory, chosen, summary, time.monotonic()))
             self.add([turn])
             dialogue = dialogue.at(self.conversation.chat.head_id)
 

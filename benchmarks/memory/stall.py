@@ -18,7 +18,7 @@ def filled(chat: rig.Chat, *, to_the_limit: bool) -> Turns:
     """Adds turns until compaction is due or, with `to_the_limit`, until the next question cannot fit."""
 
     def is_full() -> bool:
-        budget = Budget.of(chat.dialogue(), Policy())
+        budget = Budget.of(chat.dialogue().memory, Policy())
         return budget.used >= (budget.free if to_the_limit else budget.trigger)
 
     for count, turn in enumerate(SCRIPT, 1):

@@ -1,15 +1,11 @@
 """Which mode a model gets when the user leaves the choice to Pannier."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from pydantic import BaseModel
 
 from pannier.servers.base import ModelInfo
-
-if TYPE_CHECKING:
-    from pannier.engine import Engine
+from pannier.store.preferences import Preference, Preferences
 
 # Until it is checked, a model under this size is taken to need guidance. Those sold as 3B have a little more.
 SMALL_MODEL_PARAMETERS = 3_000_000_000
@@ -32,21 +28,19 @@ class ModeCheck(BaseModel):
         return f"Got {self.guided} of {self.tasks} tasks right in guided mode and {native}; auto uses {self.mode} mode."
 
 
-def _key(model: ModelInfo) -> str:
-    return f"mode_check:{model.digest or model.id}"
+_CHECK: Preference[ModeCheck | None] = Preference("mode_check", ModeCheck | None, None)  # type: ignore[arg-type]
 
 
-def save_check(engine: Engine, model: ModelInfo, check: ModeCheck) -> None:
-    engine.owner.store.preferences.set(_key(model), check.model_dump())
+def save_check(preferences: Preferences, model: ModelInfo, check: ModeCheck) -> None:
+    preferences.set(_CHECK.of(model.digest or model.id), check)
 
 
-def saved_check(engine: Engine, model: ModelInfo) -> ModeCheck | None:
-    saved = engine.owner.store.preferences.get(_key(model))
-    return ModeCheck.model_validate(saved) if saved else None
+def saved_check(preferences: Preferences, model: ModelInfo) -> ModeCheck | None:
+    return preferences.get(_CHECK.of(model.digest or model.id))
 
 
-def auto_mode(engine: Engine, model: ModelInfo) -> Literal["native", "guided"]:
-    if check := saved_check(engine, model):
+def auto_mode(preferences: Preferences, model: ModelInfo) -> Literal["native", "guided"]:
+    if check := saved_check(preferences, model):
         return check.mode
     return "native" if "tools" in model.capabilities and not is_small(model) else "guided"
 

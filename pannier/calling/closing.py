@@ -21,7 +21,7 @@ async def close(turn: Turn, tail: list[WireMessage], hint: str) -> None:
     if schema := turn.dialogue.settings.output_schema:
         await turn.request(tail, "answer", turn.write, format=for_grammar(schema))
         return
-    turn.reply.mode_data["hint"] = hint
+    turn.reply.mode_data.hint = hint
     tail, tools, before, witness = with_hint(tail, hint), turn.dialogue.tools, turn.reply.text, Witness(turn)
     screen = Screen(witness.write)
 

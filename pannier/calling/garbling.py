@@ -1,16 +1,12 @@
 """Finds templates that print a tool as a Go struct instead of JSON, as Qwen's do in Ollama's library."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from pannier.core.errors import ServerError
-from pannier.servers.base import Json, Request, Server
-
-if TYPE_CHECKING:
-    from pannier.chat.dialogue import Dialogue
+from pannier.core.settings import Settings
+from pannier.servers.base import Json, ModelInfo, Request, Server
+from pannier.store.preferences import Preference, Preferences
 
 _PROBE: Json = {
     "type": "function",
@@ -33,16 +29,15 @@ async def garbles_tools(server: Server, request: Request) -> bool:
     )
 
 
-async def template_garbles(dialogue: Dialogue) -> bool:
+async def template_garbles(server: Server, model: ModelInfo, settings: Settings, preferences: Preferences) -> bool:
     """Renders once for each model, and only if its template prints tools: rendering loads the model."""
-    model, settings, preferences = dialogue.model, dialogue.settings, dialogue.engine.owner.store.preferences
     if ".Tools" not in model.template or model.remote_host:
         return False
-    key = f"garbles_tools:{model.digest}"
+    key = Preference[bool | None](f"garbles_tools:{model.digest}", bool | None, None)  # type: ignore[arg-type]
     if preferences.get(key) is None:
-        request = Request(model, [], dialogue.window, 1, settings.temperature, settings.top_p)
+        request = Request(model, [], settings.window(model.window), 1, settings.temperature, settings.top_p)
         try:
-            preferences.set(key, await garbles_tools(dialogue.server, request))
+            preferences.set(key, await garbles_tools(server, request))
         except ServerError:
             return False  # the turn's own request brings the server's error, if it has one
     return bool(preferences.get(key))

@@ -10,19 +10,19 @@ from pannier.calling.closing import close
 from pannier.calling.leaks import Screen, is_call, names_tool, read_calls
 from pannier.calling.lessons import course, lesson
 from pannier.calling.listing import wish_grammar
-from pannier.calling.mode import MAX_ROUNDS, Head, answer_options, instructions, notice_cap
+from pannier.calling.mode import MAX_ROUNDS, Setup, answer_options, instructions, notice_cap
 from pannier.calling.plain import Plain
 from pannier.calling.proposal import call_odds
 from pannier.calling.search import ALTERNATIVES, Search
 from pannier.calling.witness import Witness
 from pannier.calling.words import is_code
 from pannier.core.messages import Call
+from pannier.prompts.prompt import Head
 from pannier.prompts.tokens import MESSAGE_TOKENS, estimate
 from pannier.servers.base import Chunk, Json, WireMessage
 from pannier.tools.tool import Tool
 
 if TYPE_CHECKING:
-    from pannier.chat.dialogue import Dialogue
     from pannier.chat.turn import Turn
 
 # These are log-odds that the model's reply opens with a call.
@@ -40,7 +40,7 @@ WISH_TOKENS = 12
 class Guided(Plain):
     name = "guided"
 
-    def __init__(self, dialogue: Dialogue) -> None:
+    def __init__(self, dialogue: Setup) -> None:
         super().__init__(dialogue)
         tools, budget = dialogue.tools, subset.budget(dialogue)
         self._is_crowded = sum(map(_cost, tools)) > budget

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 from pannier.core.messages import Call, Message
+from pannier.core.settings import Settings
 from pannier.prompts.output import schema_instruction
+from pannier.prompts.prompt import Head
 from pannier.servers.base import Json, WireMessage
+from pannier.tools.tool import Tool
 from pannier.tools.validate import find_tool, validate
 
 if TYPE_CHECKING:
-    from pannier.chat.dialogue import Dialogue
     from pannier.chat.turn import Turn
 
 MAX_ROUNDS = 5
@@ -23,13 +25,16 @@ COPYING = {"repeat_penalty": 1}
 ANSWER_NOW = "Now answer in plain words, without another tool call."
 
 
-@dataclass(frozen=True)
-class Head:
-    """The mode's fixed part of every prompt."""
+# Gives a question as the model gets it, with its reply's notes and images.
+Asked = Callable[[Message, Message], WireMessage]
 
-    instructions: str = ""
-    examples: list[WireMessage] = field(default_factory=list)
-    tools: list[Json] = field(default_factory=list)
+
+@dataclass(frozen=True)
+class Setup:
+    settings: Settings
+    tools: list[Tool]
+    window: int
+    asked: Asked
 
 
 class Mode(Protocol):
@@ -46,7 +51,7 @@ class Mode(Protocol):
     async def answer(self, turn: Turn) -> None: ...
 
 
-def instructions(dialogue: Dialogue, *parts: str) -> str:
+def instructions(dialogue: Setup, *parts: str) -> str:
     return "\n\n".join(filter(None, [*parts, schema_instruction(dialogue.settings)]))
 
 

@@ -12,7 +12,7 @@ from pannier.calling.listing import call_grammar, listing
 from pannier.calling.mode import (
     ANSWER_NOW,
     MAX_ROUNDS,
-    Head,
+    Setup,
     call_room,
     instructions,
     notice_cap,
@@ -20,14 +20,13 @@ from pannier.calling.mode import (
     without_repeats,
 )
 from pannier.core.messages import Call, CallOrigin, Message
-from pannier.documents import notes
+from pannier.prompts.prompt import Head
 from pannier.prompts.tokens import estimate
 from pannier.servers.base import Chunk, WireMessage
 from pannier.tools.tool import Tool
 from pannier.tools.validate import find_tool, validate
 
 if TYPE_CHECKING:
-    from pannier.chat.dialogue import Dialogue
     from pannier.chat.turn import Turn
 
 AS_JSON = 'Write the tool call as JSON: [{"name": "tool_name", "arguments": {"parameter": "value"}}]'
@@ -37,7 +36,7 @@ SURE_MATCHES = 3
 class Native:
     name = "native"
 
-    def __init__(self, dialogue: Dialogue, garbled: bool) -> None:
+    def __init__(self, dialogue: Setup, garbled: bool) -> None:
         """With `garbled`, the template spoils the tool list, so the system message holds a readable one too."""
         self._dialogue, self._garbled = dialogue, garbled
         self._is_crowded = sum(map(self._cost, dialogue.tools)) > subset.budget(dialogue)
@@ -58,11 +57,11 @@ class Native:
         return [{"role": "user", "content": text}]
 
     def replay(self, question: Message, reply: Message) -> list[WireMessage]:
-        asked = with_hint(self._so_far(question, reply, thinking=False), reply.mode_data.get("hint", ""))
+        asked = with_hint(self._so_far(question, reply, thinking=False), reply.mode_data.hint)
         return [*asked, {"role": "assistant", "content": reply.text}]
 
     def _so_far(self, question: Message, reply: Message, thinking: bool = True) -> list[WireMessage]:
-        messages = [notes.question_message(self._dialogue, question, reply)]
+        messages = [self._dialogue.asked(question, reply)]
         for round_ in reply.rounds:
             calls = [{"id": c.id, "function": {"name": c.name, "arguments": c.arguments}} for c in round_.calls]
             # Some templates show a message's text or its calls, never both.
@@ -92,7 +91,7 @@ class Native:
     def _choose_tools(self, turn: Turn) -> None:
         """Keeps the last turn's tools while they serve, as a change has the whole chat read again."""
         past, likely = turn.dialogue.past.turns, subset.likeliest(turn)
-        names = past[-1][1].mode_data.get("offered", []) if past else []
+        names = past[-1][1].mode_data.offered if past else []
         kept = [tool for tool in self._dialogue.tools if tool.name in names]
         serves = kept and all(tool.name in names for tool in likely[:SURE_MATCHES])
         self._offered = self._fitting(kept if serves else subset.distinct([*likely, *kept, *self._dialogue.tools]))

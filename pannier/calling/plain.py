@@ -4,22 +4,21 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from pannier.calling.mode import Head, instructions, with_hint
+from pannier.calling.mode import Setup, instructions, with_hint
 from pannier.calling.wording import exchange
 from pannier.core.messages import Message
-from pannier.documents import notes
 from pannier.prompts.grammar import for_grammar
+from pannier.prompts.prompt import Head
 from pannier.servers.base import WireMessage
 
 if TYPE_CHECKING:
-    from pannier.chat.dialogue import Dialogue
     from pannier.chat.turn import Turn
 
 
 class Plain:
     name = "plain"
 
-    def __init__(self, dialogue: Dialogue) -> None:
+    def __init__(self, dialogue: Setup) -> None:
         self._dialogue = dialogue
 
     def head(self) -> Head:
@@ -29,13 +28,13 @@ class Plain:
         return [{"role": "user", "content": text}]
 
     def replay(self, question: Message, reply: Message) -> list[WireMessage]:
-        asked = with_hint(self.so_far(question, reply), reply.mode_data.get("hint", ""))
+        asked = with_hint(self.so_far(question, reply), reply.mode_data.hint)
         return [*asked, {"role": "assistant", "content": reply.text}]
 
     def so_far(self, question: Message, reply: Message) -> list[WireMessage]:
         rounds = [round_.calls for round_ in reply.rounds]
         return [
-            notes.question_message(self._dialogue, question, reply),
+            self._dialogue.asked(question, reply),
             *exchange(question.sent or question.text, rounds),
         ]
 

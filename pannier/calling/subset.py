@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from pannier.calling.mode import Setup
 from pannier.calling.words import identifiers, relevance
 from pannier.tools.tool import Tool
 
@@ -16,7 +17,7 @@ TOOLS_SHARE = 0.4  # of the window
 RECENT_TURNS = 2
 
 
-def budget(dialogue: Dialogue) -> int:
+def budget(dialogue: Dialogue | Setup) -> int:
     return int(dialogue.window * TOOLS_SHARE)
 
 
@@ -46,7 +47,7 @@ def fitting(tools: Sequence[Tool], cost: Callable[[Tool], int], tokens: int) -> 
 
 
 def announce(turn: Turn, chosen: Sequence[Tool]) -> None:
-    names = turn.reply.mode_data["offered"] = [tool.name for tool in chosen]
+    names = turn.reply.mode_data.offered = [tool.name for tool in chosen]
     turn.notice(
         f"The {len(turn.dialogue.tools)} tools do not all fit the context window, "
         f"so the model was offered these: {', '.join(names)}."

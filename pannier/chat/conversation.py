@@ -1,11 +1,10 @@
 """What a user does to a chat: send, edit, retry, continue, switch branch. Safe to call from any thread."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import Self
 
 from pannier.chat.job import Job
+from pannier.chat.runtime import Runtime
 from pannier.chat.turn import run_turn
 from pannier.core.errors import PannierError
 from pannier.core.messages import Attachment, Chat, Message
@@ -15,22 +14,19 @@ from pannier.prompts.templates import expand
 from pannier.store.user import User
 from pannier.tools.tool import Tool
 
-if TYPE_CHECKING:
-    from pannier.engine import Engine
-
 MAX_MESSAGE_CHARACTERS = 1_000_000
 TITLE_WIDTH = 60
 CONTINUE_PROMPT = "Continue your last reply from exactly where it stopped. Do not repeat any of it."
 
 
 class Conversation:
-    def __init__(self, engine: Engine, user: User, chat_id: str) -> None:
-        self.engine, self.user, self.chat_id = engine, user, chat_id
+    def __init__(self, runtime: Runtime, user: User, chat_id: str) -> None:
+        self.runtime, self.user, self.chat_id = runtime, user, chat_id
         self._store = user.store
 
     @classmethod
-    def new(cls, engine: Engine, user: User, settings: Settings, *, listed: bool = True) -> Conversation:
-        return cls(engine, user, user.store.chats.add(Chat(settings=settings, listed=listed)).id)
+    def new(cls, runtime: Runtime, user: User, settings: Settings, *, listed: bool = True) -> Self:
+        return cls(runtime, user, user.store.chats.add(Chat(settings=settings, listed=listed)).id)
 
     @property
     def chat(self) -> Chat:
@@ -41,7 +37,7 @@ class Conversation:
 
     @property
     def jobs(self) -> list[Job]:
-        return self.engine.jobs.running(self.user.id, self.chat_id)
+        return self.runtime.jobs.running(self.user.id, self.chat_id)
 
     def send(
         self,
@@ -115,7 +111,7 @@ class Conversation:
 
     def _start(self, question: Message, reply: Message, settings: Settings, tools: list[Tool] | None) -> Job:
         earlier = self.jobs
-        job = Job(self.engine.loop, self.user.id, reply)
-        self.engine.jobs.add(job)
-        job.start(lambda: run_turn(self.engine, self.user, job, question, settings, tools, earlier))
+        job = Job(self.runtime.loop, self.user.id, reply)
+        self.runtime.jobs.add(job)
+        job.start(lambda: run_turn(self.runtime, self.user, job, question, settings, tools, earlier))
         return job

@@ -1,20 +1,15 @@
 """Has the model read the next prompt while the user is busy, so that a turn waits only for its last few tokens."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import os
 import time
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
-from pannier.memory import upkeep
+from pannier.chat import upkeep
+from pannier.chat.dialogue import Dialogue
 from pannier.servers.base import Chunk, Request, Server
 from pannier.servers.ollama import Ollama
-
-if TYPE_CHECKING:
-    from pannier.chat.dialogue import Dialogue
 
 # A prompt that is being read cannot be cancelled, so this is about the longest that a real request waits for one.
 PIECE_SECONDS = 0.4
@@ -74,7 +69,7 @@ class ReadAhead:
             self._wished.clear()
             dialogue = wish.dialogue.at(wish.dialogue.last_id)
             if wish.compact:
-                await upkeep.while_idle(dialogue)
+                dialogue = await upkeep.while_idle(dialogue)
             if isinstance(server, Ollama) and server.url not in self._wishes:
                 await self._read(server, dialogue, wish.draft.strip())
 

@@ -1,34 +1,36 @@
 """One turn, from a saved question to a saved reply."""
 
-from __future__ import annotations
-
 import asyncio
-import contextlib
 import logging
 import time
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 from pannier.chat.dialogue import Dialogue
 from pannier.chat.events import Asked, CallChanged, Noticed, Thought, Working, Wrote
 from pannier.chat.job import Job
-from pannier.chat.prompt import Prompt
+from pannier.chat.runtime import Runtime
 from pannier.core.errors import PannierError, PromptTooLong
 from pannier.core.messages import Call, Message, Round, Usage
 from pannier.core.settings import Settings
 from pannier.core.text import storable
-from pannier.documents.notes import add_attachment_notes
-from pannier.memory import upkeep
+from pannier.documents.notes import Briefing
+from pannier.documents.reader import Reader
+from pannier.memory import fitting, recall
+from pannier.memory.compaction import Summary, summarise
+from pannier.memory.past import Memory
 from pannier.prompts.output import check_output
-from pannier.prompts.requests import Exchange, record
+from pannier.prompts.prompt import Prompt
 from pannier.servers.base import Chunk, WireMessage
 from pannier.servers.queue import Ticket
+from pannier.store.grants import Grant
 from pannier.store.user import User
-from pannier.tools import gate
+from pannier.toolbox import Toolbox
+from pannier.tools.excerpt import cap
+from pannier.tools.gate import Gate
+from pannier.tools.log import Place
 from pannier.tools.tool import Tool
-
-if TYPE_CHECKING:
-    from pannier.engine import Engine
 
 logger = logging.getLogger(__name__)
 
@@ -38,12 +40,8 @@ OnText = Callable[[str], None]
 Until = Callable[[Chunk], bool]
 
 
-class _Enough(Exception):
-    """Leaves a stream early, which closes its connection."""
-
-
 async def run_turn(
-    engine: Engine,
+    runtime: Runtime,
     user: User,
     job: Job,
     question: Message,
@@ -57,8 +55,8 @@ async def run_turn(
         for other in earlier:
             job.publish(Working("Waiting for the reply before this one"))
             await other.ended.wait()
-        dialogue = await Dialogue.open(engine, user, question.chat_id, question.parent_id, settings, tools)
-        turn = Turn(dialogue, job, question)
+        dialogue = await runtime.dialogue(user, question.chat_id, question.parent_id, settings, tools)
+        turn = Turn(runtime.toolbox, dialogue, job, question)
         await turn.run()
     except asyncio.CancelledError:
         reply.status = "stopped"
@@ -70,18 +68,19 @@ async def run_turn(
     user.store.messages.save(reply)
     chat = user.store.chats.get(reply.chat_id)
     if turn and chat and chat.listed and chat.head_id == reply.id and reply.status in ("done", "length"):
-        engine.read_ahead.want(turn.dialogue.at(reply.id), compact=True)
+        runtime.read_ahead.want(turn.dialogue.at(reply.id), compact=True)
 
 
 class Turn:
     """What a calling mode works with: it can send requests, run calls and write the answer."""
 
-    def __init__(self, dialogue: Dialogue, job: Job, question: Message) -> None:
+    def __init__(self, toolbox: Toolbox, dialogue: Dialogue, job: Job, question: Message) -> None:
         self.dialogue, self.job, self.question, self.reply = dialogue, job, question, job.reply
         self.usage = self.reply.usage = Usage()
         self.reply.settings = dialogue.settings.changed(model=dialogue.model.id, context=dialogue.window)
         self.reply.mode = dialogue.mode.name
         self.reply.remote_host = dialogue.model.remote_host
+        self._toolbox = toolbox
         self._ticket = Ticket(dialogue.user.id, self._show_place)
         self._saved = time.monotonic()
         self._cut = False
@@ -91,8 +90,8 @@ class Turn:
         try:
             await self._get_consent()
             self._note_missing_tools()
-            await add_attachment_notes(self)
-            await upkeep.prepare(self)
+            await self._add_file_notes()
+            await self._add_recalled_notes()
             await self.dialogue.mode.answer(self)
         finally:
             self.step_aside()
@@ -104,23 +103,95 @@ class Turn:
 
     async def _get_consent(self) -> None:
         host = self.dialogue.model.remote_host
-        if host and not await self.is_allowed(f"host:{host}", Asked(host=host)):
+        if host and not await self.is_allowed(Grant("host", host), Asked(host=host)):
             raise PannierError(f"Nothing was sent to {host}; choose a model on this machine, or retry and allow it.")
 
     def _note_missing_tools(self) -> None:
         if self.dialogue.user.is_owner and self.dialogue.settings.tool_choice != "none":
-            for name in self.dialogue.engine.toolbox.mcp.starting():
+            for name in self._toolbox.mcp.starting():
                 self.notice(f"The MCP server {name} was still starting, so its tools were not offered.")
 
-    async def is_allowed(self, grant: str, asked: Asked) -> bool:
+    async def is_allowed(self, grant: Grant, asked: Asked) -> bool:
         """Asks the user, unless they have already allowed this for the whole chat."""
-        chats = self.dialogue.user.store.chats
-        if chats.is_granted(self.reply.chat_id, grant):
+        grants = self.dialogue.user.store.grants
+        if grants.holds(self.reply.chat_id, grant):
             return True
+        if asked.call:
+            asked.call.status = "waiting"
+            self.call_changed(asked.call)
         decision = await self.job.ask(asked)
         if decision == "chat":
-            chats.grant(self.reply.chat_id, grant)
+            grants.add(self.reply.chat_id, grant)
         return decision != "deny"
+
+    async def _add_file_notes(self) -> None:
+        dialogue = self.dialogue
+        asking = self._ask_in_chat, self._ask_alone
+        reader = Reader(dialogue.model, dialogue.counter, dialogue.window, *asking, self.working, self.notice)
+        briefing = Briefing(dialogue.user.store, self.question, reader)
+        if not briefing.files:
+            return
+        await briefing.study(dialogue.past.notes, self.room())
+        # Making room for the notes can fold away the very text that they count on. They are then chosen again.
+        turns = None
+        while turns != self.dialogue.past.turns:
+            turns, self.reply.notes = self.dialogue.past.turns, []
+            self.reply.notes = await briefing.notes(self.dialogue.past.notes, self.room())
+            await self._fit(self._so_far() + self._held_back())
+        self.save()
+
+    def _held_back(self) -> list[WireMessage]:
+        """Returns filler as long as what recall and the calling mode may yet add, so that they fold nothing further."""
+        tokens = min(recall.MAX_TOKENS + fitting.SLACK_TOKENS, self.room())
+        return [{"role": "user", "content": "0" * int(tokens / self.dialogue.counter.text("0" * 100) * 100)}]
+
+    async def _ask_in_chat(self, tail: list[WireMessage], purpose: str, changes: dict[str, Any]) -> Chunk:
+        return await self.send(await self._fit(tail), purpose, **changes)
+
+    async def _ask_alone(self, messages: list[WireMessage], purpose: str, changes: dict[str, Any]) -> Chunk:
+        prompt = Prompt(messages, [], {"attached": self.dialogue.counter.messages(messages)})
+        answer = await self.send(prompt, purpose, **changes)
+        self.step_aside()
+        return answer
+
+    async def _add_recalled_notes(self) -> None:
+        # Folding comes first, so that what it takes out can be recalled for this very question.
+        await self._fit(self._so_far())
+        self.reply.notes += recall.recall(self.dialogue.memory, self.question.text, self.room())
+
+    def _so_far(self) -> list[WireMessage]:
+        return self.dialogue.mode.replay(self.question, self.reply)
+
+    def room(self) -> int:
+        return fitting.room(self.dialogue.memory, self._so_far())
+
+    async def _fit(self, tail: Sequence[WireMessage]) -> Prompt:
+        """Returns a prompt that leaves room for the reply."""
+        memory = await fitting.make_room(self.dialogue.memory, tail, self._summarise, self.notice)
+        self.dialogue = replace(self.dialogue, memory=memory)
+        return memory.prompt(tail).crediting(self.reply.notes, self.dialogue.counter)
+
+    async def _refit(self, tail: Sequence[WireMessage], refusal: PromptTooLong) -> Prompt:
+        """Returns a smaller prompt after one was refused, or raises if there is none."""
+        refused = self.dialogue.prompt(tail)
+        self.dialogue.counter.raise_by(max(self.dialogue.window / refused.tokens, 1) * 1.1)
+        self.notice("The server counted more tokens than estimated, so the prompt was made smaller and sent again.")
+        prompt = await self._fit(tail)
+        if prompt.messages == refused.messages:
+            raise refusal
+        return prompt
+
+    async def _summarise(self, memory: Memory) -> Summary | None:
+        if not self.dialogue.may_send:
+            return None
+        self.working("Summarising earlier messages to make room")
+        try:
+            return await summarise(memory, lambda prompt, changes: self.send(prompt, "summary", **changes))
+        except PannierError as error:
+            self.notice(f"The summary failed. {error}")
+            return None
+        finally:
+            self.working("")
 
     async def request(
         self,
@@ -140,9 +211,9 @@ class Turn:
             changes: Fields of Request, such as `format` or `max_tokens`.
         """
         try:
-            whole = await self.send(await upkeep.fit(self, tail), purpose, on_text, until, **changes)
+            whole = await self.send(await self._fit(tail), purpose, on_text, until, **changes)
         except PromptTooLong as refusal:
-            whole = await self.send(await upkeep.refit(self, tail, refusal), purpose, on_text, until, **changes)
+            whole = await self.send(await self._refit(tail, refusal), purpose, on_text, until, **changes)
         if whole.cut and whole.thinking and not (whole.text or whole.calls) and changes.get("think") is not False:
             self.notice("Thinking used up the reply length, so the model was asked again without thinking.")
             return await self.request(tail, purpose, on_text, until, **changes | {"think": False})
@@ -153,24 +224,17 @@ class Turn:
     ) -> Chunk:
         """Sends a prompt as it is, in this turn's place in the queue, and records the exchange."""
 
-        def show(chunk: Chunk) -> None:
-            whole.add(chunk)
-            if until and until(whole):
-                raise _Enough
-            if chunk.thinking:
-                self._think(chunk.thinking)
-            if chunk.text and on_text:
-                on_text(chunk.text)
+        def show(piece: Chunk, so_far: Chunk) -> bool:
+            if until and until(so_far):
+                return True
+            if piece.thinking:
+                self._think(piece.thinking)
+            if piece.text and on_text:
+                on_text(piece.text)
+            return False
 
-        request, whole = self.dialogue.request(prompt, **changes), Chunk()
         await self.dialogue.server.queue.enter(self._ticket)
-        started = time.monotonic()
-        try:
-            with contextlib.suppress(_Enough):
-                await self.dialogue.complete(request, show)
-        finally:
-            exchange = Exchange(purpose, request, prompt.sources, whole, time.monotonic() - started)
-            record(self.dialogue, self.reply, exchange)
+        whole = await self.dialogue.send(prompt, purpose, self.reply.id, show, **changes)
         if whole.ending:
             self.usage.prompt_tokens = whole.ending.prompt_tokens
             self.usage.reply_tokens += whole.ending.reply_tokens
@@ -185,8 +249,17 @@ class Turn:
         self.reply.rounds.append(round_)
         self.reply.text = self.reply.thinking = ""
         self.step_aside()  # a tool or an approval may take long
-        await gate.run_calls(self, calls)
+        place = Place(self.reply.chat_id, self.reply.id, self.dialogue.model.id)
+        gate = Gate(self.dialogue.user, self._toolbox.mcp.redact, place, self._approve, self._cap, self.call_changed)
+        await gate.run(self.dialogue.tools, calls)
         return round_
+
+    async def _approve(self, tool: Tool, call: Call) -> bool:
+        return await self.is_allowed(Grant("tool", tool.key or tool.name), Asked(call=call))
+
+    def _cap(self, call: Call) -> None:
+        calls = self.reply.rounds[-1].calls
+        cap(call, lambda: self.room() // (len(calls) - calls.index(call)), self.dialogue.counter.text)
 
     def step_aside(self) -> None:
         """Lets whoever waits use the model. This turn's next request goes back to the front of the queue."""

@@ -13,6 +13,7 @@ from pannier.chat.conversation import Conversation
 from pannier.core.errors import PannierError
 from pannier.core.messages import Message
 from pannier.core.settings import Settings, ToolMode
+from pannier.store.grants import Grant
 from pannier.tools.tool import Tool
 
 if TYPE_CHECKING:
@@ -63,7 +64,7 @@ async def run_check(engine: Engine, model_id: str, on_progress: Callable[[float,
         settings = Settings(model=model.id, system="Be brief.", temperature=0, max_tokens=80, think=False)
         right[mode] += _is_right(task, await _ask(engine, task.question, settings.changed(tool_mode=mode)))
     check = ModeCheck(tasks=len(TASKS), guided=right["guided"], native=right.get("native"))
-    save_check(engine, model, check)
+    save_check(engine.owner.store.preferences, model, check)
     on_progress(1, check.summary)
     return check
 
@@ -72,7 +73,7 @@ async def _ask(engine: Engine, question: str, settings: Settings) -> Message:
     conversation = Conversation.new(engine, engine.owner, settings, listed=False)
     chats = engine.owner.store.chats
     _, model = await engine.servers.find(settings.model)
-    chats.grant(conversation.chat_id, f"host:{model.remote_host}")  # these fixed questions hold nothing of the user's
+    engine.owner.store.grants.add(conversation.chat_id, Grant("host", model.remote_host))
     job = conversation.send(question, settings, tools=TOOLS)
     try:
         await job.ended.wait()

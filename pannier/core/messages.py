@@ -12,6 +12,8 @@ Status = Literal["running", "done", "length", "stopped", "error"]
 CallStatus = Literal["pending", "waiting", "running", "ok", "error", "denied"]
 CallOrigin = Literal["native", "guided", "recovered", "retried", "manual", "served"]
 
+OUTCOME_UNKNOWN = "Outcome unknown: it may have taken effect, or may yet. Do not call it again; tell the user to check."
+
 
 def new_id() -> str:
     return uuid.uuid4().hex[:16]
@@ -29,6 +31,17 @@ class Call(BaseModel):
     repairs: list[str] = []
     seconds: float = 0
     excerpt: bool = False  # the result was cut to fit the window
+
+    def settle(self, *, writes: bool = True) -> bool:
+        """Gives a result to a call that Stop or a crash left without one, and says whether it was such a call."""
+        if self.status in ("pending", "waiting"):
+            self.status, self.result = "denied", f"{self.name} did not run, as the reply was stopped."
+        elif self.status == "running":
+            told = f"Error: {self.name} was stopped while it ran. {OUTCOME_UNKNOWN * writes}"
+            self.status, self.result = "error", told.strip()
+        else:
+            return False
+        return True
 
 
 class Round(BaseModel):
@@ -65,6 +78,16 @@ class Usage(BaseModel):
         return self.reply_tokens / self.write_seconds if self.write_seconds else 0
 
 
+class ModeData(BaseModel):
+    """What the calling mode needs to give a turn to the model again exactly as it first read it."""
+
+    hint: str = ""  # words added to the turn's last request
+    offered: list[str] = []  # the tools chosen for this turn, if not all fitted
+
+    def __bool__(self) -> bool:
+        return bool(self.hint or self.offered)
+
+
 class Message(BaseModel):
     """A node in a chat's tree. A reply holds its own tool calls, so no cut can part a call from its result."""
 
@@ -90,7 +113,7 @@ class Message(BaseModel):
     notices: list[str] = []  # what Pannier did that the user could not otherwise see
     error: str = ""
     usage: Usage | None = None
-    mode_data: dict[str, Any] = {}  # whatever the calling mode needs to replay this turn exactly
+    mode_data: ModeData = ModeData()
 
     @property
     def calls(self) -> list[Call]:

@@ -1,17 +1,11 @@
 """Chooses the passages that go in when a file does not go in whole."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from pannier.core.messages import Note
 from pannier.documents import wording
 from pannier.documents.passages import Passage, ends_sentence
+from pannier.documents.reader import Reader
 from pannier.documents.search import Hit
 from pannier.documents.shelf import File, Shelf
-
-if TYPE_CHECKING:
-    from pannier.chat.dialogue import Dialogue
 
 # A laptop reads some 30 tokens a second, so a few good passages beat a full window.
 WINDOW_SHARE = 1 / 10
@@ -20,15 +14,15 @@ FRAME_TOKENS = 50  # what a note says around its passages
 OPENING_PASSAGES = 2
 
 
-def earlier_notes(dialogue: Dialogue, file: File) -> list[Note]:
-    """Returns the notes on a file that the prompt already holds."""
+def earlier_notes(held: list[Note], file: File) -> list[Note]:
+    """Returns the notes on a file, of those that the prompt already holds."""
     opening = wording.opening(file)
-    return [note for _, reply in dialogue.past.turns for note in reply.notes if note.text.startswith(opening)]
+    return [note for note in held if note.text.startswith(opening)]
 
 
 class Excerpts:
-    def __init__(self, dialogue: Dialogue, shelf: Shelf, files: list[File]) -> None:
-        self._dialogue, self._shelf = dialogue, shelf
+    def __init__(self, reader: Reader, held: list[Note], shelf: Shelf, files: list[File]) -> None:
+        self._reader, self._held, self._shelf = reader, held, shelf
         self._files = {file.id: file for file in files}
 
     def notes(self, hits: list[Hit], expected: set[File], room: int) -> dict[File, Note]:
@@ -39,13 +33,13 @@ class Excerpts:
             expected: Files that the model should see something of. With no hit, that is how they begin.
             room: The tokens that the window has left.
         """
-        budget = min(room, max(LEAST_TOKENS, int(self._dialogue.window * WINDOW_SHARE)))
+        budget = min(room, max(LEAST_TOKENS, int(self._reader.window * WINDOW_SHARE)))
         chosen: dict[File, dict[int, Passage]] = {file: {} for file in self._files.values()}
         candidates = self._candidates(hits, expected)
         for hit in candidates:
             file = self._files[hit.file_id]
             for passage in self._shelf.passages(file, hit.number, limit=1):
-                tokens = self._dialogue.counter.text(wording.quote(file, [passage]))
+                tokens = self._reader.counter.text(wording.quote(file, [passage]))
                 # Each file's best passage may go past the budget.
                 tokens, limit = (tokens, budget) if chosen[file] else (tokens + FRAME_TOKENS, room)
                 if tokens <= limit:
@@ -58,7 +52,7 @@ class Excerpts:
         }
 
     def _note(self, file: File, chosen: dict[int, Passage]) -> Note:
-        earlier = earlier_notes(self._dialogue, file)
+        earlier = earlier_notes(self._held, file)
         passages = [passage for _, passage in sorted(chosen.items())]
         held = [passage for passage in passages if any(wording.shows(note, file, passage) for note in earlier)]
         return wording.part(file, [passage for passage in passages if passage not in held], held)

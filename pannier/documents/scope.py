@@ -1,20 +1,14 @@
 """Tells a request about a whole file from a question about something in it, in any language."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
 
 from pannier.core.text import shorten
+from pannier.documents.reader import Reader
 from pannier.documents.search import Found, words
-from pannier.memory import upkeep
 from pannier.servers.base import WireMessage
 from pannier.store.search import indexable
-
-if TYPE_CHECKING:
-    from pannier.chat.turn import Turn
 
 Find = Callable[[str], Awaitable[Found]]
 
@@ -49,7 +43,7 @@ _BROAD = re.compile(
 _OF_CHAT = re.compile(r"\b(answers?|chat|conversation)\b")
 
 
-async def scope_of(turn: Turn, question: str, found: Found, find: Find, is_fresh: bool) -> Found | None:
+async def scope_of(reader: Reader, room: int, question: str, found: Found, find: Find, is_fresh: bool) -> Found | None:
     """Returns the passages that a question is about, or None if it is about the whole file.
 
     Args:
@@ -59,25 +53,25 @@ async def scope_of(turn: Turn, question: str, found: Found, find: Find, is_fresh
     """
     rest, asks_for_summary = _SUMMARIZE.subn(" ", question)
     if asks_for_summary:
-        return await _scope_of_summary(turn, question, _narrowing(rest), find)
+        return await _scope_of_summary(reader, room, question, _narrowing(rest), find)
     is_aside = not is_fresh and len(indexable(question).split()) < 3  # such as "Thanks" or "Go on"
     if found.is_placed or found.is_sure or is_aside or not question.strip():
         return found
-    topic = await _topic(turn, question)
+    topic = await _topic(reader, room, question)
     if _is_whole(topic):
         return None
     by_topic = await find(topic)  # which serves a question in another language than the file's
     return Found(list(dict.fromkeys(by_topic.hits[:1] + found.hits + by_topic.hits))) if by_topic.is_sure else found
 
 
-async def _scope_of_summary(turn: Turn, question: str, rest: str, find: Find) -> Found | None:
+async def _scope_of_summary(reader: Reader, room: int, question: str, rest: str, find: Find) -> Found | None:
     """A summary is of the whole file, unless the rest of the question names a part of it, or the chat."""
     if not words(rest):
         return None
     found = await find(rest)
     if found.is_placed or (len(words(rest)) > 1 and math.isclose(found.share, 1)):
         return found
-    topic = await _topic(turn, question)
+    topic = await _topic(reader, room, question)
     if _OF_CHAT.search(topic):
         return Found([])
     by_topic = await find(_narrowing(topic))
@@ -93,18 +87,16 @@ def _is_whole(topic: str) -> bool:
     return bool(_OF_FILE.search(topic)) and not words(_narrowing(topic))
 
 
-async def _topic(turn: Turn, question: str) -> str:
+async def _topic(reader: Reader, room: int, question: str) -> str:
     """Asks at the end of the chat's own prompt, so that the server keeps what it has read. May return nothing."""
     tail: list[WireMessage] = []
     for message, topic in [*_EXAMPLES, (shorten(question, QUESTION_WIDTH), "")]:
         tail.append({"role": "user", "content": f"Message: {message}" if tail else f"{_TASK}\n\nMessage: {message}"})
         tail.append({"role": "assistant", "content": f"Topic: {topic}"})
-    if 0 < turn.dialogue.model.parameters < LEAST_PARAMETERS or turn.dialogue.counter.messages(tail) > upkeep.room(
-        turn
-    ):
+    if 0 < reader.model.parameters < LEAST_PARAMETERS or reader.counter.messages(tail) > room:
         return ""
-    turn.working("Working out which part of the file is meant")
-    prompt = await upkeep.fit(turn, tail[:-1])
-    answer = await turn.send(prompt, "topic", max_tokens=TOPIC_TOKENS, temperature=0, think=False)
-    turn.working("")
+    reader.progress("Working out which part of the file is meant")
+    changes = {"max_tokens": TOPIC_TOKENS, "temperature": 0, "think": False}
+    answer = await reader.ask_in_chat(tail[:-1], "topic", changes)
+    reader.progress("")
     return answer.text.lower().strip().removeprefix("topic:").partition("\n")[0]

@@ -1,22 +1,16 @@
 """Summarizes a file that is too long to read at once: part by part, and then the summaries in turn."""
 
-from __future__ import annotations
-
 import hashlib
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
-from pannier.chat.prompt import Prompt
 from pannier.core.errors import PannierError, PromptTooLong, ServerError
 from pannier.documents.passages import Passage, cite
+from pannier.documents.reader import Reader
 from pannier.documents.shelf import File, Shelf
 from pannier.documents.wording import quote
 from pannier.prompts.tokens import estimate
 from pannier.servers.base import WireMessage
-
-if TYPE_CHECKING:
-    from pannier.chat.turn import Turn
 
 PART_TOKENS = 2000  # small models lose the thread of more, and each further token is slower to read
 SUMMARY_TOKENS = 150
@@ -28,25 +22,25 @@ REQUEST = (
 
 
 class Summarizer:
-    def __init__(self, turn: Turn, shelf: Shelf, file: File) -> None:
-        self._turn, self._shelf, self._file = turn, shelf, file
-        self._part_tokens = min(PART_TOKENS, turn.dialogue.window // 2)
+    def __init__(self, reader: Reader, shelf: Shelf, file: File) -> None:
+        self._reader, self._shelf, self._file = reader, shelf, file
+        self._part_tokens = min(PART_TOKENS, reader.window // 2)
         self._summary_tokens = min(SUMMARY_TOKENS, self._part_tokens // 4)
         self._seconds: list[float] = []
 
     async def cover(self, tokens: int) -> list[Passage]:
         """Returns summaries that together stand for the whole file, in about `tokens`."""
         summaries = await self._round(self._shelf.passages(self._file), "Reading")
-        while len(summaries) > 1 and self._turn.dialogue.counter.text(quote(self._file, summaries)) > tokens:
+        while len(summaries) > 1 and self._reader.counter.text(quote(self._file, summaries)) > tokens:
             summaries = await self._round(summaries, "Combining the summaries of")
-        self._turn.working("")
+        self._reader.progress("")
         return summaries
 
     async def _round(self, passages: list[Passage], doing: str) -> list[Passage]:
         parts, summaries = self._parts(passages), []
         for done, part in enumerate(parts):
             progress = f"{doing} {self._file.name}: part {done + 1} of {len(parts)}"
-            self._turn.working(progress + self._time_left(len(parts) - done))
+            self._reader.progress(progress + self._time_left(len(parts) - done))
             summaries.append(Passage(part[0].first, part[-1].last, await self._summarize(part) + "\n"))
         return summaries
 
@@ -73,7 +67,7 @@ class Summarizer:
         header = "" if part[0].text.startswith(part[0].header) else part[0].header
         text = header + "".join(passage.text for passage in part)
         prompt = f"From {self._file.name}, {where}:\n\n{text.strip()}\n\n{REQUEST}"
-        digest = hashlib.sha256(f"{self._turn.dialogue.model.id}\n{prompt}".encode()).hexdigest()
+        digest = hashlib.sha256(f"{self._reader.model.id}\n{prompt}".encode()).hexdigest()
         if kept := self._shelf.summary(digest):
             return kept
         try:
@@ -91,7 +85,7 @@ class Summarizer:
         with suppress(ServerError):
             if summary := await self._send(text, where, temperature=0):
                 return summary
-        self._turn.notice(f"The first summary of {self._file.name}, {where} failed, so the model was asked again.")
+        self._reader.notice(f"The first summary of {self._file.name}, {where} failed, so the model was asked again.")
         if summary := await self._send(text, where, temperature=SECOND_TEMPERATURE):
             return summary
         raise PannierError(
@@ -101,11 +95,8 @@ class Summarizer:
 
     async def _send(self, text: str, where: str, temperature: float) -> str:
         messages: list[WireMessage] = [{"role": "user", "content": text}]
-        prompt = Prompt(messages, [], {"attached": self._turn.dialogue.counter.messages(messages)})
+        changes = {"max_tokens": self._summary_tokens, "temperature": temperature, "think": False}
         started = time.monotonic()
-        answer = await self._turn.send(
-            prompt, f"summary of {where}", max_tokens=self._summary_tokens, temperature=temperature, think=False
-        )
+        answer = await self._reader.ask_alone(messages, f"summary of {where}", changes)
         self._seconds.append(time.monotonic() - started)
-        self._turn.step_aside()
         return answer.text.strip()

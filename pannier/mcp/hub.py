@@ -12,12 +12,12 @@ from pannier.mcp.masking import Mask
 from pannier.mcp.saved import Saved
 from pannier.mcp.server import Server
 from pannier.mcp.spec import expand_home
-from pannier.store.preferences import Preferences
+from pannier.store.preferences import Preference, Preferences
 from pannier.tools.rules import Rules
 from pannier.tools.tool import Tool
 
-_FILES = "mcp.files"
-_NAMES = "mcp.names"
+_FILES = Preference("mcp.files", list[str], [])
+_NAMES = Preference("mcp.names", dict[str, str], {})
 _REREAD_SECONDS = 2
 
 
@@ -33,7 +33,7 @@ class Hub:
         self._leaving: set[asyncio.Task[None]] = set()
         self._watcher: asyncio.Task[None] | None = None
         self._option = ConfigFile(options.mcp.absolute()) if options.mcp else None
-        self._files = [ConfigFile(Path(path)) for path in preferences.get(_FILES, [])]
+        self._files = [ConfigFile(Path(path)) for path in preferences.get(_FILES)]
         self._saved, self.damage = Saved(), ""
         try:
             self._saved = Saved.load(self._path)
@@ -228,7 +228,7 @@ class Hub:
 
     def _claim_name(self, listing: Listing) -> None:
         """Rules for single tools go by the server's name, so they end when another command takes that name."""
-        names = self._preferences.get(_NAMES, {})
+        names = self._preferences.get(_NAMES)
         identity = hashlib.sha256(listing.describe(self._mask).encode()).hexdigest()
         if listing.can_start and names.get(listing.name) != identity:
             Rules(self._preferences).forget_server(listing.name)

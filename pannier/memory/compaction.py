@@ -1,25 +1,21 @@
 """Plans a compaction, gets its summary and stores it."""
 
-from __future__ import annotations
-
 import asyncio
 import re
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from pannier.chat.prompt import Prompt, build_prompt
+from pannier.calling.leaks import is_call
 from pannier.core.errors import PannierError
 from pannier.core.messages import Message
 from pannier.memory.checkpoints import Fold, get_fold, save_fold
 from pannier.memory.details import choose_details, find_details
-from pannier.memory.past import PastTurn, load_past, shrunk
-from pannier.memory.policy import Budget, Policy
+from pannier.memory.past import Memory, shrunk
+from pannier.memory.policy import Budget, Policy, load_policy
+from pannier.prompts.prompt import PastTurn, Prompt
 from pannier.servers.base import Chunk, WireMessage
-
-if TYPE_CHECKING:
-    from pannier.chat.dialogue import Dialogue
 
 # Sends a prompt with changes to the fields of its Request.
 Send = Callable[[Prompt, dict[str, Any]], Awaitable[Chunk]]
@@ -48,25 +44,23 @@ class Summary:
         return sum(not self.first_id <= message.id <= self.last_id for message in messages)
 
 
-def is_due(dialogue: Dialogue, policy: Policy, budget: Budget) -> bool:
-    return budget.used >= budget.trigger or is_due_by_count(dialogue, policy)
+def is_due(memory: Memory, policy: Policy, budget: Budget) -> bool:
+    return budget.used >= budget.trigger or is_due_by_count(memory, policy)
 
 
-def is_due_by_count(dialogue: Dialogue, policy: Policy) -> bool:
-    past = dialogue.past
+def is_due_by_count(memory: Memory, policy: Policy) -> bool:
+    past = memory.past
     return 0 < policy.every <= 2 * sum(reply.id > past.fold.anchor_id for _, reply in past.turns)
 
 
-def plan(dialogue: Dialogue, policy: Policy, budget: Budget, need: int = 0, *, fold: bool = False) -> Plan:
+def plan(memory: Memory, policy: Policy, budget: Budget, need: int = 0, *, fold: bool = False) -> Plan:
     """Chooses what leaves the prompt, so that `need` more tokens fit. Unless `fold`, shrinking results may do."""
-    past, space = dialogue.past, budget.free - need
-
-    def size(turn: PastTurn) -> int:
-        return dialogue.counter.messages(dialogue.mode.replay(*turn))
+    past, space = memory.past, budget.free - need
+    size = memory.builder.size
 
     turns = [shrunk(turn) for turn in past.turns]
     # The next question is most likely about the latest turn, so that stays whole if it can.
-    memory_now = dialogue.prompt().sources["summary"]
+    memory_now = memory.prompt().sources["summary"]
     whole = bool(turns) and size(past.turns[-1]) + memory_now <= min(space, budget.trigger)
     shrunk_id = max([past.fold.shrunk_id, *(reply.id for _, reply in turns[: -1 if whole else None])])
     if whole:
@@ -84,97 +78,93 @@ def plan(dialogue: Dialogue, policy: Policy, budget: Budget, need: int = 0, *, f
     return Plan(past.turns[:cut], turns[cut:], shrunk_id, min(budget.memory, space - sum(sizes[cut:])))
 
 
-def changes_anything(dialogue: Dialogue, chosen: Plan) -> bool:
-    return dialogue.past.partial or chosen.kept != dialogue.past.turns
+def changes_anything(memory: Memory, chosen: Plan) -> bool:
+    return memory.past.partial or chosen.kept != memory.past.turns
 
 
-def may_summarise(dialogue: Dialogue) -> bool:
-    host = dialogue.model.remote_host
-    return not host or dialogue.user.store.chats.is_granted(dialogue.chat_id, f"host:{host}")
-
-
-def overflows(dialogue: Dialogue) -> bool:
+def overflows(memory: Memory) -> bool:
     """Tells whether the past is more than the server can have cached, so that a summary would start from nothing."""
-    return dialogue.past.partial or dialogue.prompt().tokens > dialogue.window * 1.1
+    return memory.past.partial or memory.prompt().tokens > memory.builder.window * 1.1
 
 
-async def summarise(dialogue: Dialogue, policy: Policy, budget: Budget, send: Send | None = None) -> Summary:
+async def summarise(memory: Memory, send: Send) -> Summary:
     """Asks at the end of the chat's own prompt, so that the server reads only the request. Raises if none comes."""
+    policy = load_policy(memory.store)
+    budget = Budget.of(memory, policy)
     tail: list[WireMessage] = [{"role": "user", "content": policy.summary_prompt}]
-    turns, prompt = list(dialogue.past.turns), dialogue.prompt(tail)
-    excess = prompt.tokens + budget.summary - dialogue.window
+    turns, prompt = list(memory.past.turns), memory.prompt(tail)
+    excess = prompt.tokens + budget.summary - memory.builder.window
     while turns and excess > 0:
-        excess -= dialogue.counter.messages(dialogue.mode.replay(*turns.pop())) - 1
+        excess -= memory.builder.size(turns.pop()) - 1
     if not turns or budget.summary < MIN_SUMMARY_TOKENS:
         raise PannierError("The context window has no room for a summary; raise the context size.")
-    prompt = build_prompt(dialogue, tail, replace(dialogue.past, turns=turns))
+    prompt = replace(memory, past=replace(memory.past, turns=turns)).prompt(tail)
     changes: dict[str, Any] = {"temperature": 0, "max_tokens": budget.summary, "think": False}
-    answer = await (send(prompt, changes) if send else dialogue.complete(dialogue.request(prompt, **changes)))
-    return Summary(_summary_text(dialogue, answer), turns[0][0].id, turns[-1][1].id)
+    answer = await send(prompt, changes)
+    return Summary(_summary_text(answer), turns[0][0].id, turns[-1][1].id)
 
 
-def _summary_text(dialogue: Dialogue, answer: Chunk) -> str:
-    from pannier.calling.leaks import is_call  # the calling modes import this package
-
+def _summary_text(answer: Chunk) -> str:
     # A small model at temperature 0 may repeat one line until it is cut off.
     text = "\n".join(dict.fromkeys(_THINKING.sub("", answer.text).strip().splitlines()))
-    if answer.calls or is_call(text, dialogue.tools, answer.cut) or not re.search(r"\w", text):
+    if answer.calls or is_call(text, [], answer.cut) or not re.search(r"\w", text):
         raise PannierError("The model wrote no summary; try again, or change the summary prompt.")
     # Half a line may end in half an id.
     return (text.rpartition("\n")[0] or text.rpartition(" ")[0] or text).strip() if answer.cut else text
 
 
-async def apply(dialogue: Dialogue, chosen: Plan, summary: Summary | None, started: float) -> Fold:
-    """Stores the plan as a fold and brings `dialogue.past` up to date."""
-    previous = dialogue.past.fold
-    through_id = (chosen.kept[0][0].parent_id if chosen.kept else dialogue.last_id) or 0
+async def apply(memory: Memory, chosen: Plan, summary: Summary | None, started: float) -> Memory:
+    """Stores the plan as a fold, and returns the memory that follows from it."""
+    previous = memory.past.fold
+    through_id = (chosen.kept[0][0].parent_id if chosen.kept else memory.last_id) or 0
     fold = Fold(
         previous_id=previous.id,
-        anchor_id=dialogue.last_id or 0,
-        through_id=through_id if chosen.folded or dialogue.past.partial else previous.through_id,
+        anchor_id=memory.last_id or 0,
+        through_id=through_id if chosen.folded or memory.past.partial else previous.through_id,
         shrunk_id=chosen.shrunk_id,
         summary=summary.text if summary else previous.summary,
-        tokens_before=dialogue.prompt().tokens,
+        tokens_before=memory.prompt().tokens,
     )
     # A long imported chat takes a moment, and other users' replies stream on this loop.
-    await asyncio.to_thread(_fill, dialogue, fold, previous, summary, chosen.memory)
+    await asyncio.to_thread(_fill, memory, fold, previous, summary, chosen.memory)
     fold.seconds = time.monotonic() - started
-    store_fold(dialogue, fold)
-    return fold
+    return store_fold(memory, fold)
 
 
-def _fill(dialogue: Dialogue, fold: Fold, previous: Fold, summary: Summary | None, memory: int) -> None:
-    store = dialogue.user.store
+def _fill(memory: Memory, fold: Fold, previous: Fold, summary: Summary | None, tokens: int) -> None:
+    store = memory.store
     branch = store.messages.branch(fold.anchor_id, after=previous.through_id)
     sql = "SELECT id FROM messages WHERE id > ? AND id < ? AND +chat_id = ?"
-    nearby = {row[0] for row in store.db.rows(sql, previous.through_id, fold.anchor_id, dialogue.chat_id)}
+    nearby = {row[0] for row in store.db.rows(sql, previous.through_id, fold.anchor_id, memory.chat_id)}
     fold.elsewhere = previous.elsewhere | (nearby - {message.id for message in branch})
     folded = [message for message in branch if message.id <= fold.through_id]
     fold.count = previous.count + len(folded)
     fold.unsummarised = summary.misses(folded) if summary else len(folded)
-    if dialogue.past.partial:
-        unloaded = (one.text for one in folded if one.id < dialogue.past.turns[0][0].id)
-        fold.tokens_before += dialogue.counter.text("".join(unloaded))
+    if memory.past.partial:
+        unloaded = (one.text for one in folded if one.id < memory.past.turns[0][0].id)
+        fold.tokens_before += memory.builder.counter.text("".join(unloaded))
     # A question that got no answer was never in a prompt.
     answered = [one for turn in zip(folded[::2], folded[1::2], strict=True) if not turn[1].is_blank for one in turn]
     fold.details = previous.details + find_details(answered)
-    keep_details(dialogue, fold, memory)
+    keep_details(memory, fold, tokens)
 
 
-def keep_details(dialogue: Dialogue, fold: Fold, memory: int) -> None:
-    allowance = memory - WRAPPING_TOKENS - dialogue.counter.text(fold.summary)
-    fold.details = choose_details(fold.details, fold.summary, dialogue.counter, allowance)
+def keep_details(memory: Memory, fold: Fold, tokens: int) -> None:
+    allowance = tokens - WRAPPING_TOKENS - memory.builder.counter.text(fold.summary)
+    fold.details = choose_details(fold.details, fold.summary, memory.builder.counter, allowance)
 
 
-def store_fold(dialogue: Dialogue, fold: Fold) -> None:
-    dialogue.past = load_past(dialogue, fold)
-    fold.tokens_after = dialogue.prompt().tokens
-    save_fold(dialogue.user.store, dialogue.chat_id, fold)
+def store_fold(memory: Memory, fold: Fold) -> Memory:
+    after = memory.at(fold.anchor_id, fold)
+    fold.tokens_after = after.prompt().tokens
+    save_fold(memory.store, memory.chat_id, fold)
+    return after
 
 
-def describe(dialogue: Dialogue, fold: Fold) -> str:
-    """Returns what a fold did, in a sentence for the user."""
-    added = fold.count - get_fold(dialogue.user.store, fold.previous_id).count
+def describe(memory: Memory) -> str:
+    """Returns what the latest fold did, in a sentence for the user."""
+    fold = memory.past.fold
+    added = fold.count - get_fold(memory.store, fold.previous_id).count
     if not added:
         return "Old tool results and notes were cut down to make room."
     if fold.unsummarised:

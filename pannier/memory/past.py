@@ -1,26 +1,21 @@
 """What a prompt holds of the earlier chat."""
 
-from __future__ import annotations
-
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import Self
 
-from pannier.core.messages import Call, Message
+from pannier.core.messages import Call, Message, Note
 from pannier.memory.checkpoints import Fold, fold_in_force
 from pannier.memory.passages import SPEAKERS, retold
 from pannier.memory.pins import Pin, pins_of
+from pannier.prompts.prompt import PastTurn, Prompt, PromptBuilder
 from pannier.prompts.tokens import MESSAGE_TOKENS
+from pannier.servers.base import WireMessage
 from pannier.store import Store
 from pannier.store.messages import message_from
-
-if TYPE_CHECKING:
-    from pannier.chat.dialogue import Dialogue
-
-PastTurn = tuple[Message, Message]
 
 PAGE_MESSAGES = 64
 # In characters, so that a better token estimate never changes a prompt that the server has cached.
@@ -34,6 +29,10 @@ class Past:
     pins: list[Pin]  # of the whole chat
     skipped: set[int]  # messages since the fold that are not among the turns, such as a question with no answer
     partial: bool = False  # the turns overflow the window, and older ones that no fold covers were not loaded
+
+    @property
+    def notes(self) -> list[Note]:
+        return [note for _, reply in self.turns for note in reply.notes]
 
     @property
     def pinned_text(self) -> str:
@@ -61,22 +60,45 @@ class Past:
         return "\n\n".join(filter(None, [kept, summary]))
 
 
-def load_past(dialogue: Dialogue, fold: Fold | None = None) -> Past:
-    """Loads the turns after the fold in force, or after `fold`. The cost is bounded by the window, not the chat."""
-    store = dialogue.user.store
-    fold = fold or fold_in_force(store, dialogue.chat_id, dialogue.last_id)
+@dataclass(frozen=True)
+class Memory:
+    """One branch of a chat, as far as a prompt holds it."""
+
+    store: Store
+    chat_id: str
+    last_id: int | None  # the reply that the next question follows
+    builder: PromptBuilder
+    past: Past
+
+    @classmethod
+    def load(
+        cls, store: Store, chat_id: str, last_id: int | None, builder: PromptBuilder, fold: Fold | None = None
+    ) -> Self:
+        """Loads the turns after the fold in force, or after `fold`."""
+        fold = fold or fold_in_force(store, chat_id, last_id)
+        return cls(store, chat_id, last_id, builder, _load_past(store, chat_id, last_id, builder, fold))
+
+    def at(self, last_id: int | None, fold: Fold | None = None) -> Self:
+        return self.load(self.store, self.chat_id, last_id, self.builder, fold)
+
+    def prompt(self, tail: Sequence[WireMessage] = ()) -> Prompt:
+        return self.builder.build(self.past.pinned_text, self.past.summary_text, self.past.turns, tail)
+
+
+def _load_past(store: Store, chat_id: str, last_id: int | None, builder: PromptBuilder, fold: Fold) -> Past:
+    """The cost is bounded by the window, not the chat."""
     turns: list[PastTurn] = []
     skipped: set[int] = set()
     tokens = 0
-    for page in _pages(store, dialogue.last_id, fold.through_id):
-        if tokens > dialogue.window:
-            return Past(turns, fold, pins_of(store, dialogue.chat_id), skipped, partial=True)
+    for page in _pages(store, last_id, fold.through_id):
+        if tokens > builder.window:
+            return Past(turns, fold, pins_of(store, chat_id), skipped, partial=True)
         whole = [turn for turn in zip(page[::2], page[1::2], strict=True) if not turn[1].is_blank]
         skipped |= {question.id for question in page[::2]} - {question.id for question, _ in whole}
         turns = [shrunk(turn) if turn[1].id <= fold.shrunk_id else turn for turn in whole] + turns
         texts = [message.text for turn in whole for message in turn]
-        tokens += dialogue.counter.text("".join(texts)) + MESSAGE_TOKENS * len(texts)
-    return Past(turns, fold, pins_of(store, dialogue.chat_id), skipped)
+        tokens += builder.counter.text("".join(texts)) + MESSAGE_TOKENS * len(texts)
+    return Past(turns, fold, pins_of(store, chat_id), skipped)
 
 
 def _pages(store: Store, last_id: int | None, after: int) -> Iterator[list[Message]]:
@@ -93,11 +115,9 @@ def _pages(store: Store, last_id: int | None, after: int) -> Iterator[list[Messa
 # Every page draw loads the same rows. A row is its own key, so a changed message is never served stale.
 @lru_cache(maxsize=2048)
 def _parsed(row: sqlite3.Row) -> Message:
-    from pannier.tools.gate import end_unfinished  # the gate sizes its results by this package
-
     message = message_from(row)
     for call in message.calls:
-        end_unfinished(call)  # after a crash, a stored call may have no result
+        call.settle()  # after a crash, a stored call may have no result
     return message
 
 

@@ -1,16 +1,13 @@
 """A user's choices about compaction, and the token budget that follows from them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Self
 
 from pydantic import BaseModel, Field
 
+from pannier.memory.past import Memory
 from pannier.store import Store
-
-if TYPE_CHECKING:
-    from pannier.chat.dialogue import Dialogue
+from pannier.store.preferences import Preference
 
 SUMMARY_PROMPT = (
     "Summarise our whole conversation so far, any earlier summary included, in about five short bullet points. "
@@ -30,16 +27,15 @@ class Policy(BaseModel):
     summary_prompt: str = SUMMARY_PROMPT
 
 
+_POLICY = Preference("memory", Policy, Policy())
+
+
 def load_policy(store: Store) -> Policy:
-    return Policy.model_validate(store.preferences.get("memory", {}))
+    return store.preferences.get(_POLICY)
 
 
 def save_policy(store: Store, policy: Policy) -> None:
-    store.preferences.set("memory", policy.model_dump(exclude_defaults=True))
-
-
-def prompt_limit(dialogue: Dialogue) -> int:
-    return dialogue.window - dialogue.reply_room
+    store.preferences.set(_POLICY, policy)
 
 
 @dataclass(frozen=True)
@@ -52,10 +48,10 @@ class Budget:
     trigger: int
 
     @classmethod
-    def of(cls, dialogue: Dialogue, policy: Policy) -> Budget:
-        prompt = dialogue.prompt()
+    def of(cls, memory: Memory, policy: Policy) -> Self:
+        prompt = memory.prompt()
         fixed = sum(prompt.sources[source] for source in ("system", "tools", "pins"))
-        free = max(prompt_limit(dialogue) - fixed, 0)
+        free = max(memory.builder.limit - fixed, 0)
         return cls(fixed, free, prompt.tokens - fixed, free * policy.trigger // 100)
 
     @property

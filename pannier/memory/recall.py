@@ -1,7 +1,5 @@
 """Finds the folded passages that bear on a question."""
 
-from __future__ import annotations
-
 import json
 import math
 import sqlite3
@@ -11,15 +9,13 @@ from contextlib import closing
 from functools import cache, lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from pannier.core.messages import Message, Note
 from pannier.core.text import shorten
 from pannier.memory.passages import Passage, is_request, keywords, passages, retold
+from pannier.memory.past import Memory
 from pannier.store.search import indexable, phrase
-
-if TYPE_CHECKING:
-    from pannier.chat.dialogue import Dialogue
 
 # Under the heading of the kept details, a small model would go on with their list in place of answering.
 OPENING = "Earlier I told you:"
@@ -45,18 +41,18 @@ class Term(NamedTuple):
     hits: list[int]
 
 
-def recall(dialogue: Dialogue, question: str, room: int) -> list[Note]:
+def recall(memory: Memory, question: str, room: int) -> list[Note]:
     """Returns at most one note. It keeps the chat's order, so that a correction follows what it corrects."""
-    fold = dialogue.past.fold
+    fold = memory.past.fold
     if not fold.id:
         return []
-    terms = _terms(dialogue, question)
+    terms = _terms(memory, question)
     left = min(room, MAX_TOKENS) - LEAD_TOKENS
     most = MAX_PASSAGES if is_request(question[-400:]) or is_request(question[:400]) else MAX_PASSAGES // 2
     chosen: list[Passage] = []
-    for group in _ranked(dialogue, terms):
+    for group in _ranked(memory, terms):
         fresh = [one for one in group if all(one.text != other.text for other in chosen)]
-        cost = sum(dialogue.counter.text(one.line) + 2 for one in fresh)
+        cost = sum(memory.builder.counter.text(one.line) + 2 for one in fresh)
         if cost <= left and len(chosen) < most:
             chosen += fresh
             left -= cost
@@ -68,9 +64,9 @@ def recall(dialogue: Dialogue, question: str, room: int) -> list[Note]:
     return [Note(source="recalled", label=label, text=f"{text}\n{CLOSING}")]
 
 
-def _terms(dialogue: Dialogue, question: str) -> list[Term]:
+def _terms(memory: Memory, question: str) -> list[Term]:
     """Looks up each word, and the words related to it, and weighs them by how rare they are in this chat."""
-    fold = dialogue.past.fold
+    fold = memory.past.fold
     total = max(fold.count, 8)
     # A long message usually asks its question first or last.
     words = keywords(question[:400] + " " + question[-400:] if len(question) > 800 else question)
@@ -78,28 +74,28 @@ def _terms(dialogue: Dialogue, question: str) -> list[Term]:
     terms = []
     for word in words:
         for query, weight in ((phrase(word), 1), (_related(word), RELATED_WEIGHT)):
-            if query and (hits := _search(dialogue, query)):
+            if query and (hits := _search(memory, query)):
                 uses = len(hits) if len(hits) < MAX_HITS else max(MAX_HITS, total / 8)
                 terms.append(Term(word, query, weight * math.log(1 + total / uses) / math.log(1 + total), hits))
-    _reach_back(dialogue, [term for term in terms if len(term.hits) == MAX_HITS and term.query == phrase(term.word)])
+    _reach_back(memory, [term for term in terms if len(term.hits) == MAX_HITS and term.query == phrase(term.word)])
     return terms
 
 
-def _reach_back(dialogue: Dialogue, common: Sequence[Term]) -> None:
+def _reach_back(memory: Memory, common: Sequence[Term]) -> None:
     """Only the newest uses of a common word were found. Adds the old messages that hold them all, or a detail."""
-    together = _search(dialogue, " AND ".join(term.query for term in common)) if len(common) > 1 else []
+    together = _search(memory, " AND ".join(term.query for term in common)) if len(common) > 1 else []
     for term in common:
-        details = [detail.message_id for detail in dialogue.past.fold.details if term.word in detail.text.lower()]
+        details = [detail.message_id for detail in memory.past.fold.details if term.word in detail.text.lower()]
         term.hits.extend(together + details)
 
 
-def _search(dialogue: Dialogue, query: str) -> list[int]:
+def _search(memory: Memory, query: str) -> list[int]:
     """Returns the newest matches among the messages of this branch that the prompt does not hold whole."""
-    fold = dialogue.past.fold
+    fold = memory.past.fold
     sql = """SELECT rowid FROM message_search WHERE message_search MATCH ? AND rowid <= ?
              ORDER BY rowid DESC LIMIT ?"""
-    match = f"chat_id: {phrase(dialogue.chat_id)} AND body: ({query})"
-    rows = dialogue.user.store.db.rows(sql, match, max(fold.through_id, fold.shrunk_id), MAX_HITS + len(fold.elsewhere))
+    match = f"chat_id: {phrase(memory.chat_id)} AND body: ({query})"
+    rows = memory.store.db.rows(sql, match, max(fold.through_id, fold.shrunk_id), MAX_HITS + len(fold.elsewhere))
     return [row[0] for row in rows if row[0] not in fold.elsewhere][:MAX_HITS]
 
 
@@ -112,20 +108,20 @@ def _scores(terms: Sequence[Term]) -> dict[int, float]:
     return {hit: sum(weights.values()) for hit, weights in best.items()}
 
 
-def _ranked(dialogue: Dialogue, terms: Sequence[Term]) -> list[list[Passage]]:
+def _ranked(memory: Memory, terms: Sequence[Term]) -> list[list[Passage]]:
     """Returns the passages that match well enough, best first, each with its answer if it is a question."""
     scores = _scores(terms)
-    found = [one for message in _best_messages(dialogue, scores) for one in _unseen(dialogue, message)]
+    found = [one for message in _best_messages(memory, scores) for one in _unseen(memory, message)]
     with closing(_index([(one.text, "") for one in found])) as index:
         matches = _scores([term._replace(hits=_matching(index, term.query)) for term in terms])
     ranked = sorted(((score * _trust(found[place]), place) for place, score in matches.items()), reverse=True)
     enough = max(MIN_SCORE, ranked[0][0] * SHARE_OF_BEST) if ranked else 0
-    return [_with_answer(dialogue, found[place]) for score, place in ranked[: MAX_PASSAGES * 2] if score >= enough]
+    return [_with_answer(memory, found[place]) for score, place in ranked[: MAX_PASSAGES * 2] if score >= enough]
 
 
-def _best_messages(dialogue: Dialogue, scores: dict[int, float]) -> list[Message]:
+def _best_messages(memory: Memory, scores: dict[int, float]) -> list[Message]:
     """Takes questions and replies apart, or long replies, which hold many words, would crowd out what the user said."""
-    store = dialogue.user.store
+    store = memory.store
     best = sorted(scores, key=lambda hit: (scores[hit], hit), reverse=True)[: MAX_MESSAGES * 8]
     sql = "SELECT id, role FROM messages WHERE id IN (SELECT value FROM json_each(?))"
     roles = {row["id"]: row["role"] for row in store.db.rows(sql, json.dumps(best))}
@@ -134,13 +130,13 @@ def _best_messages(dialogue: Dialogue, scores: dict[int, float]) -> list[Message
     return [message for message in map(store.messages.get, sorted(questions + replies)) if message]
 
 
-def _unseen(dialogue: Dialogue, message: Message) -> list[Passage]:
-    if message.id <= dialogue.past.fold.through_id:
+def _unseen(memory: Memory, message: Message) -> list[Passage]:
+    if message.id <= memory.past.fold.through_id:
         # A question that got no answer was never in a prompt, and may be far larger than one.
-        is_unanswered = message.role == "user" and _reply_to(dialogue, message.id) is None
+        is_unanswered = message.role == "user" and _reply_to(memory, message.id) is None
         return [] if is_unanswered else list(passages(message))
     # The turn is still in the prompt, but for the ends of its results.
-    shown = "".join(call.result for _, reply in dialogue.past.turns if reply.id == message.id for call in reply.calls)
+    shown = "".join(call.result for _, reply in memory.past.turns if reply.id == message.id for call in reply.calls)
     return [one for one in passages(message) if one.speaker.startswith("Result") and one.text not in shown]
 
 
@@ -150,18 +146,18 @@ def _trust(passage: Passage) -> float:
     return 0.8 if passage.speaker.startswith("Result") else 0.4
 
 
-def _with_answer(dialogue: Dialogue, passage: Passage) -> list[Passage]:
+def _with_answer(memory: Memory, passage: Passage) -> list[Passage]:
     if passage.speaker != "User" or passage.is_told:
         return [passage]
-    reply = dialogue.user.store.messages.get(_reply_to(dialogue, passage.message_id))
+    reply = memory.store.messages.get(_reply_to(memory, passage.message_id))
     return [passage, *islice(passages(reply) if reply else (), 2)]
 
 
-def _reply_to(dialogue: Dialogue, question_id: int) -> int | None:
+def _reply_to(memory: Memory, question_id: int) -> int | None:
     """Returns the id of a question's reply on this branch, unless that is blank."""
     sql = """SELECT id FROM messages WHERE chat_id = ? AND parent_id = ?
              AND (text != '' OR json_array_length(details, '$.rounds')) ORDER BY id"""
-    fold, rows = dialogue.past.fold, dialogue.user.store.db.rows(sql, dialogue.chat_id, question_id)
+    fold, rows = memory.past.fold, memory.store.db.rows(sql, memory.chat_id, question_id)
     return next((row[0] for row in rows if row[0] <= fold.through_id and row[0] not in fold.elsewhere), None)
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from pannier.core.messages import Message
+from pannier.core.requests import Sent
 from pannier.core.text import counted, duration
-from pannier.prompts.requests import Sent, requests_before, requests_of
-from pannier.store.database import Database
+from pannier.store.requests import Requests
 
 NOTICEABLE_SECONDS = 1
 EARLIER_REQUESTS = 6  # enough to learn how fast this chat's model reads
@@ -42,9 +42,9 @@ class Account:
     reasons: list[str]
 
 
-def account_for(db: Database, reply: Message) -> Account:
-    before = requests_before(db, reply, EARLIER_REQUESTS)
-    line: list[Sent | None] = [None, *before, *requests_of(db, reply)]
+def account_for(requests: Requests, reply: Message) -> Account:
+    before = requests.before(reply.chat_id, reply.id, EARLIER_REQUESTS)
+    line: list[Sent | None] = [None, *before, *requests.of(reply.id)]
     every = [step_of(sent, previous) for previous, sent in pairwise(line) if sent]
     steps, times = every[len(before) :], _times(reply, every[len(before) :])
     rates = [

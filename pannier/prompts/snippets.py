@@ -4,7 +4,7 @@ import json
 import pprint
 import shlex
 
-from pannier.prompts.requests import Sent
+from pannier.core.requests import Sent
 
 _KEY_HINT = "# If the server needs a key, add the header Authorization: Bearer KEY"
 

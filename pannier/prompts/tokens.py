@@ -5,8 +5,9 @@ import math
 import string
 from collections.abc import Sequence
 
-from pannier.servers.base import Ending, Json, ModelInfo, Request, WireMessage
-from pannier.store.preferences import Preferences
+from pannier.core.requests import Ending
+from pannier.servers.base import Json, ModelInfo, Request, WireMessage
+from pannier.store.preferences import Preference, Preferences
 
 IMAGE_TOKENS = 768
 MESSAGE_TOKENS = 5
@@ -19,6 +20,7 @@ _LETTERS, _DIGITS = string.ascii_letters.encode(), string.digits.encode()
 _BEYOND_ASCII = bytes(range(128, 256))
 
 Amounts = dict[str, float]
+_SCALES = Preference("token_scales", Amounts, {})
 
 
 def _of_text(text: str) -> Amounts:
@@ -54,8 +56,8 @@ class Counter:
     """Estimates for one model, corrected by its server's counts."""
 
     def __init__(self, preferences: Preferences, model: ModelInfo) -> None:
-        self._preferences, self._name = preferences, f"token_scales:{model.digest or model.id}"
-        self._scales: Amounts = dict.fromkeys(KINDS, 1.0) | preferences.get(self._name, {})
+        self._preferences, self._preference = preferences, _SCALES.of(model.digest or model.id)
+        self._scales: Amounts = dict.fromkeys(KINDS, 1.0) | preferences.get(self._preference)
 
     def _total(self, amounts: Amounts) -> int:
         return math.ceil(sum(self._scales[kind] * amount for kind, amount in amounts.items()))
@@ -80,7 +82,7 @@ class Counter:
         spread = sum(amount**2 for amount in amounts.values()) + SHORT_PROMPT_TOKENS**2
         for kind, amount in amounts.items():
             self._scales[kind] = min(max(self._scales[kind] + error * amount / spread, 0.3), 5)
-        self._preferences.set(self._name, self._scales)
+        self._preferences.set(self._preference, self._scales)
 
     def raise_by(self, factor: float) -> None:
         """Raises every estimate after a refusal, which tells that they were low but not by how much."""

@@ -4,6 +4,7 @@ from collections.abc import AsyncGenerator
 from dataclasses import dataclass, field
 from typing import Any, Literal, NotRequired, Protocol, TypedDict
 
+from pannier.core.requests import Ending
 from pannier.servers.queue import Queue
 
 Json = dict[str, Any]
@@ -52,18 +53,6 @@ class Request:
     think: bool = False
     logprobs: int = 0  # how many alternatives to report for each token
     options: Json = field(default_factory=dict)  # further sampling options by Ollama's names, such as stop
-
-
-@dataclass(frozen=True)
-class Ending:
-    """The server's account of a finished request. Times are 0 where it gives none."""
-
-    cut: bool = False  # by max_tokens or by the window
-    prompt_tokens: int = 0
-    reply_tokens: int = 0
-    load_seconds: float = 0
-    read_seconds: float = 0
-    write_seconds: float = 0
 
 
 @dataclass

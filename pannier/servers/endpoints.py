@@ -14,7 +14,7 @@ from pannier.servers.http import is_loopback
 from pannier.servers.keys import read_key
 from pannier.servers.ollama import Ollama, url_from_host
 from pannier.servers.openai import OpenAICompatible
-from pannier.store.preferences import Preferences
+from pannier.store.preferences import Preference, Preferences
 
 Api = Literal["openai", "ollama"]
 Place = Literal["detect", "here", "away"]
@@ -42,6 +42,9 @@ class Endpoint(BaseModel):
         return is_loopback(httpx.URL(self.url).host)
 
 
+_ENDPOINTS = Preference("endpoints", dict[str, Endpoint], {})
+
+
 def base_url(typed: str, api: Api) -> str:
     """Takes an address as people copy it: with or without a scheme, /v1, or the route after that."""
     typed = re.sub(r"(?<![:/])(/chat/completions|/models|/api/chat)?/*$", "", typed.strip(), count=1)
@@ -65,12 +68,12 @@ class Endpoints:
         self.all = self._stored()
 
     def _stored(self) -> dict[str, Endpoint]:
-        return {name: Endpoint(**fields) for name, fields in self._preferences.get("endpoints", {}).items()}
+        return self._preferences.get(_ENDPOINTS)
 
     def _store(self, name: str, endpoint: Endpoint | None) -> None:
         """Changes one entry, leaving those that another Pannier has added meanwhile."""
         changed = {key: one for key, one in (self._stored() | {name: endpoint}).items() if one}
-        self._preferences.set("endpoints", {key: one.model_dump(mode="json") for key, one in changed.items()})
+        self._preferences.set(_ENDPOINTS, changed)
         self.all = changed
 
     def owner_of(self, model_id: str) -> Endpoint | None:

@@ -10,7 +10,8 @@ from dataclasses import replace
 import httpx
 
 from pannier.core.errors import PannierError, ServerError
-from pannier.servers.base import Chunk, Ending, Json, ModelInfo, Request
+from pannier.core.requests import Ending
+from pannier.servers.base import Chunk, Json, ModelInfo, Request
 from pannier.servers.http import Connection
 from pannier.servers.queue import Queue
 

@@ -4,7 +4,8 @@ import json
 import time
 from dataclasses import dataclass, field
 
-from pannier.servers.base import Chunk, Ending, Json, Request, WireMessage
+from pannier.core.requests import Ending
+from pannier.servers.base import Chunk, Json, Request, WireMessage
 
 # A cloud service refuses a request with an option that it does not know.
 _STANDARD_OPTIONS = ("stop", "seed", "presence_penalty", "frequency_penalty", "temperature", "top_p")

@@ -10,7 +10,9 @@ from pannier.servers.base import ModelInfo, Server
 from pannier.servers.endpoints import SEPARATOR, Endpoint, Endpoints
 from pannier.servers.ollama import Ollama, url_from_host
 from pannier.setup.managed import ManagedOllama
-from pannier.store.preferences import Preferences
+from pannier.store.preferences import Preference, Preferences
+
+CHOSEN_MODEL = Preference("default_model", str, "")
 
 
 def is_called(model: ModelInfo, name: str) -> bool:
@@ -97,7 +99,7 @@ class Servers:
         # An OLLAMA_HOST on another machine is the user's own choice.
         own = [model for model in _for_chat(self._own) if model.remote_host == self.ollama.http.remote_host]
         usable = own + [model for model in self.known if not model.remote_host]
-        default = self._preferences.get("default_model")
+        default = self._preferences.get(CHOSEN_MODEL)
         return min(usable, key=lambda model: model.id != default, default=None)
 
     async def find(self, wanted: str) -> tuple[Server, ModelInfo]:

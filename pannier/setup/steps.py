@@ -7,10 +7,11 @@ from filelock import FileLock, Timeout
 from pannier.core.errors import NoModel, PannierError, ServerDown
 from pannier.engine import Engine
 from pannier.servers.base import ModelInfo
-from pannier.servers.registry import Servers, is_called
+from pannier.servers.registry import CHOSEN_MODEL, Servers, is_called
 from pannier.setup.managed import installed_program
 from pannier.setup.pulling import LibraryUnreachable, pull
 from pannier.setup.work import Work
+from pannier.store.preferences import Preference
 
 DEFAULT_MODEL, DEFAULT_MODEL_BYTES = "qwen3:4b-instruct", 2.5e9
 FALLBACK_REPO, FALLBACK_BYTES = "HuggingFaceTB/SmolLM2-1.7B-Instruct", 3.4e9
@@ -24,6 +25,9 @@ def needs_install(servers: Servers) -> bool:
     return not (servers.managed.program or installed_program())
 
 
+_IMPORTED = Preference("imported_models", dict[str, str], {})  # each repository's name in Ollama
+
+
 async def set_up(engine: Engine, work: Work, wanted: str = "", private: bool = False) -> str:
     """Does what is still missing, and makes the model the default. With no model named, any installed one will do."""
     if wanted:
@@ -31,7 +35,7 @@ async def set_up(engine: Engine, work: Work, wanted: str = "", private: bool = F
     await _get_ollama(engine.servers, work, private)
     model = await _add_model(engine, work, wanted) if wanted else await _any_model(engine, work)
     if "completion" in model.capabilities:
-        engine.owner.store.preferences.set("default_model", model.id)
+        engine.owner.store.preferences.set(CHOSEN_MODEL, model.id)
     return f"{model.label} is ready."
 
 
@@ -39,8 +43,8 @@ async def get_model(engine: Engine, work: Work, wanted: str) -> str:
     """Adds a model, and leaves the default as it is."""
     await _get_ollama(engine.servers, work, private=False)
     preferences = engine.owner.store.preferences
-    if (default := engine.servers.match("")) and not preferences.get("default_model"):
-        preferences.set("default_model", default.id)  # otherwise Ollama's newest model would take its place
+    if (default := engine.servers.match("")) and not preferences.get(CHOSEN_MODEL):
+        preferences.set(CHOSEN_MODEL, default.id)  # otherwise Ollama's newest model would take its place
     return f"{(await _add_model(engine, work, wanted)).label} is ready."
 
 
@@ -110,7 +114,7 @@ async def _import(engine: Engine, work: Work, repo: str) -> str:
     from pannier.setup.importing import import_model
 
     preferences, servers = engine.owner.store.preferences, engine.servers
-    imported = preferences.get("imported_models", {})
+    imported = preferences.get(_IMPORTED)
     if repo.lower() in imported and await _installed(servers, imported[repo.lower()]):
         return str(imported[repo.lower()])
     # Importing under the name of another model would replace it.
@@ -118,6 +122,6 @@ async def _import(engine: Engine, work: Work, repo: str) -> str:
         if not await _installed(servers, name):
             name = await import_model(servers.ollama, repo, name, engine.home / "downloads", work)
             others = {source: given for source, given in imported.items() if given != name}
-            preferences.set("imported_models", others | {repo.lower(): name})
+            preferences.set(_IMPORTED, others | {repo.lower(): name})
             return name
     return name

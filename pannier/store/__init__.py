@@ -4,8 +4,10 @@ from pathlib import Path
 
 from pannier.store.chats import Chats
 from pannier.store.database import Database
+from pannier.store.grants import Grants
 from pannier.store.messages import Messages
 from pannier.store.preferences import Preferences
+from pannier.store.requests import Requests
 
 
 class Store:
@@ -15,4 +17,6 @@ class Store:
         self.db = Database(folder / "pannier.db")
         self.chats = Chats(self.db)
         self.messages = Messages(self.db)
+        self.grants = Grants(self.db)
+        self.requests = Requests(self.db)
         self.preferences = Preferences(self.db)

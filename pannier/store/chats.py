@@ -73,9 +73,3 @@ class Chats:
     def purge(self, chat_id: str) -> None:
         """Deletes the chat for good. Every table that holds a part of it cascades from this row."""
         self._db.run("DELETE FROM chats WHERE id = ?", chat_id)
-
-    def grant(self, chat_id: str, name: str) -> None:
-        self._db.run("INSERT OR IGNORE INTO grants VALUES (?, ?)", chat_id, name)
-
-    def is_granted(self, chat_id: str, name: str) -> bool:
-        return bool(self._db.value("SELECT 1 FROM grants WHERE chat_id = ? AND name = ?", chat_id, name))

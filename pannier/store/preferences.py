@@ -1,18 +1,46 @@
-"""Named JSON values. Secrets do not belong here: backups hold this table."""
+"""Named, typed values. Secrets do not belong here: backups hold this table."""
 
-import json
-from typing import Any
+import copy
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Generic, TypeVar
+
+from pydantic import TypeAdapter
 
 from pannier.store.database import Database
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Preference(Generic[T]):
+    """Declared by the module that uses it."""
+
+    name: str
+    type: type[T]
+    default: T
+
+    def of(self, subject: str) -> "Preference[T]":
+        """Returns the same preference for one of many things, such as a model."""
+        return Preference(f"{self.name}:{subject}", self.type, self.default)
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
 
 
 class Preferences:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def get(self, name: str, default: Any = None) -> Any:
-        value = self._db.value("SELECT value FROM preferences WHERE name = ?", name)
-        return default if value is None else json.loads(value)
+    def get(self, preference: Preference[T]) -> T:
+        stored = self._db.value("SELECT value FROM preferences WHERE name = ?", preference.name)
+        kind: Any = preference.type
+        return copy.deepcopy(preference.default) if stored is None else _adapter(kind).validate_json(stored)
 
-    def set(self, name: str, value: Any) -> None:
-        self._db.run("INSERT OR REPLACE INTO preferences VALUES (?, ?)", name, json.dumps(value))
+    def set(self, preference: Preference[T], value: T) -> None:
+        """Fields at their default are left out, so that they follow when a release changes it."""
+        kind: Any = preference.type
+        stored = _adapter(kind).dump_json(value, exclude_defaults=True).decode()
+        self._db.run("INSERT OR REPLACE INTO preferences VALUES (?, ?)", preference.name, stored)

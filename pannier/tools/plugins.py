@@ -13,7 +13,7 @@ from pathlib import Path
 from pannier.core import paths
 from pannier.core.errors import PannierError
 from pannier.core.settings import Options
-from pannier.store.preferences import Preferences
+from pannier.store.preferences import Preference, Preferences
 from pannier.tools.folders import default_workspace
 from pannier.tools.plugin import SHIPPED, Failure, Plugin
 from pannier.tools.tool import Tool
@@ -34,6 +34,8 @@ def {name}(text: str) -> str:
 '''
 
 Stamp = tuple[int, int, int]
+
+_WORKSPACE = Preference("workspace", str, "")
 
 
 class Plugins:
@@ -114,7 +116,7 @@ class Plugins:
         return path
 
     def chosen_workspace(self) -> Path | None:
-        saved = self._preferences.get("workspace")
+        saved = self._preferences.get(_WORKSPACE)
         return self._options.files or (Path(saved) if saved else None)
 
     def workspace(self) -> Path:
@@ -126,7 +128,7 @@ class Plugins:
         folder = os.path.expanduser(typed)  # noqa: PTH111  (Path raises for an unknown user)
         if typed and not (Path(folder).is_absolute() and os.path.isdir(folder)):  # noqa: PTH112
             raise PannierError(f"There is no folder {typed}; give the full path of one that exists.")
-        self._preferences.set("workspace", folder)
+        self._preferences.set(_WORKSPACE, folder)
 
     def close(self) -> None:
         for plugin in self._plugins.values():

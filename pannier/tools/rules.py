@@ -1,11 +1,12 @@
 """The owner's choices for each tool: on or off, ask or allow, shared or not."""
 
-from typing import Any, Literal
+from typing import Literal
 
-from pannier.store.preferences import Preferences
+from pannier.store.preferences import Preference, Preferences
 
 Choice = Literal["on", "asks", "shared"]
 
+_RULES = Preference("tool_rules", dict[str, dict[Choice, bool]], {})
 SHARED_AT_FIRST = ("shipped:clock.py:get_current_time", "shipped:calculator.py:calculate")
 
 
@@ -19,15 +20,14 @@ class Rules:
 
     def all(self) -> dict[str, dict[Choice, bool]]:
         """Returns what the owner has set, by the tool's key."""
-        saved: dict[str, Any] = self._preferences.get("tool_rules", {})
-        return saved
+        return self._preferences.get(_RULES)
 
     def set(self, key: str, choice: Choice, value: bool) -> None:
         saved = self.all()
         saved.setdefault(key, {})[choice] = value
-        self._preferences.set("tool_rules", saved)
+        self._preferences.set(_RULES, saved)
 
     def forget_server(self, server: str) -> None:
         """Keeps what was allowed for a removed MCP server from passing to another of the same name."""
         kept = {key: rule for key, rule in self.all().items() if not key.startswith(mcp_key(server))}
-        self._preferences.set("tool_rules", kept)
+        self._preferences.set(_RULES, kept)

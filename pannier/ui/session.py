@@ -77,7 +77,7 @@ def conversation() -> Conversation:
 def dialogue() -> Dialogue:
     current = chat()
     chat_id, last_id = (current.id, current.head_id) if current else ("", None)
-    return engine().run(Dialogue.open(engine(), user(), chat_id, last_id, settings()))
+    return engine().run(engine().dialogue(user(), chat_id, last_id, settings()))
 
 
 def select_chat(chat_id: str | None) -> None:

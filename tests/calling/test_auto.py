@@ -26,8 +26,8 @@ def test_a_small_model_that_does_better_natively_keeps_native_mode(ollama, engin
     ollama.respond = respond
     outcome = check(engine, small)
     _, info = engine.run(engine.servers.find(small))
-    assert (outcome.native, outcome.guided, auto_mode(engine, info)) == (1, 0, "native")
-    assert saved_check(engine, info) == outcome
+    assert (outcome.native, outcome.guided, auto_mode(engine.owner.store.preferences, info)) == (1, 0, "native")
+    assert saved_check(engine.owner.store.preferences, info) == outcome
     assert engine.owner.store.db.value("SELECT count(*) FROM chats") == 0
 
 
@@ -35,4 +35,4 @@ def test_a_server_that_fails_leaves_no_verdict(ollama, engine):
     ollama.respond = lambda body: Say(status=500, error="out of memory")
     with pytest.raises(PannierError, match="out of memory"):
         check(engine, "native")
-    assert saved_check(engine, engine.run(engine.servers.find("native"))[1]) is None
+    assert saved_check(engine.owner.store.preferences, engine.run(engine.servers.find("native"))[1]) is None

@@ -7,6 +7,7 @@ from pannier.engine import Engine
 from pannier.memory.checkpoints import Fold, save_fold
 from pannier.memory.pins import toggle_pin
 from pannier.store import Store
+from pannier.store.grants import Grant
 from tests.support.scripted import Say
 
 PLUGIN = '''
@@ -61,7 +62,7 @@ def rich_chat(engine, store, ollama, settings):
         save_fold(user.store, first.chat_id, fold)
         later = {"id": 0, "previous_id": fold.id, "anchor_id": reply.parent_id, "elsewhere": {abandoned.id}}
         save_fold(user.store, first.chat_id, fold.model_copy(update=later))
-        user.store.chats.grant(conversation.chat_id, "host:elsewhere")
+        user.store.grants.add(conversation.chat_id, Grant("host", "elsewhere"))
         return conversation.chat
 
     return make

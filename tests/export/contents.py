@@ -3,7 +3,6 @@
 from pannier.documents.shelf import Shelf
 from pannier.memory.checkpoints import fold_in_force, history
 from pannier.memory.pins import pinned_ids
-from pannier.prompts.requests import requests_of
 
 
 def dump(store):
@@ -20,7 +19,7 @@ def contents(store, chat_id):
         "chat": (chat.title, chat.settings, chat.created, place[chat.head_id]),
         "tree": [place.get(message.parent_id) for message in messages],
         "messages": [message.model_dump(exclude={"id", "chat_id", "parent_id"}) for message in messages],
-        "requests": [requests_of(store.db, message) for message in messages],
+        "requests": [store.requests.of(message.id) for message in messages],
         "calls": [(place[row[0]], *row[1:]) for row in store.db.rows(calls, chat_id)],
         "pins": [place[pinned] for pinned in pinned_ids(store, chat_id)],
         "folds": [

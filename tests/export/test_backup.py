@@ -8,6 +8,7 @@ from pannier.core.errors import PannierError
 from pannier.export.backup import write_backup
 from pannier.export.restore import restore
 from pannier.store import Store
+from pannier.store.preferences import Preference
 from tests.export.contents import contents, dump
 
 
@@ -24,7 +25,7 @@ def write(path, text):
 
 def test_commands_bring_back_everything_but_secrets(cli, home, engine, store, rich_chat, tmp_path, monkeypatch):
     chat, guests = rich_chat(), rich_chat(engine.guest("abc"))
-    store.preferences.set("colour", "blue")
+    store.preferences.set(Preference("colour", str, ""), "blue")
     write(home / "presets" / "mine.yaml", "system: Mine")
     for name in ("secrets/links.json", "ollama/models/blob", "plugins/.env"):
         write(home / name, "hush-hush")
@@ -40,7 +41,7 @@ def test_commands_bring_back_everything_but_secrets(cli, home, engine, store, ri
     assert contents(new, chat.id) == contents(store, chat.id)
     assert contents(Store(new.folder / "guests" / "abc"), guests.id) == contents(engine.guest("abc").store, guests.id)
     assert new.chats.get(guests.id) is None
-    assert new.preferences.get("colour") == "blue"
+    assert new.preferences.get(Preference("colour", str, "")) == "blue"
     assert (new.folder / "presets" / "mine.yaml").read_text() == "system: Mine"
 
 
@@ -52,7 +53,7 @@ def test_a_restore_destroys_nothing_and_can_be_repeated(home, engine, store, oth
     restore(other.folder, early)
     Conversation(engine, engine.owner, chat.id).send("Later", settings).wait(60)
     for one, value in ((store, "old"), (other, "new")):
-        one.preferences.set("colour", value)
+        one.preferences.set(Preference("colour", str, ""), value)
         write(one.folder / "presets" / "mine.yaml", value)
     assert restore(home, early).chats == 0
     before, late = contents(other, chat.id), backup(home)
@@ -61,7 +62,7 @@ def test_a_restore_destroys_nothing_and_can_be_repeated(home, engine, store, oth
     assert restored.chats == 1 and restored.settings_kept and restored.files_set_aside == 1
     assert contents(other, chat.id) == before
     assert other.chats.search("later", 5)[0].title.endswith("(from backup)")
-    assert other.preferences.get("colour") == "new"
+    assert other.preferences.get(Preference("colour", str, "")) == "new"
     assert {path.read_text() for path in other.folder.rglob("mine.yaml")} == {"new", "old"}
     by_hand = "SELECT result FROM tool_calls JOIN tool_results USING (id) WHERE chat_id IS NULL"
     assert [tuple(row) for row in other.db.rows(by_hand)] == [("hi",)]

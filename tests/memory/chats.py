@@ -1,9 +1,8 @@
 """A chat that tests drive turn by turn."""
 
+from pannier.chat import upkeep
 from pannier.chat.conversation import Conversation
-from pannier.chat.dialogue import Dialogue
 from pannier.core.messages import Message
-from pannier.memory import upkeep
 from pannier.memory.policy import SUMMARY_PROMPT
 from pannier.tools.tool import Tool
 
@@ -59,14 +58,10 @@ class Chatter:
 
     def dialogue(self):
         last_id = self.conversation.chat.head_id
-        return self.engine.run(
-            Dialogue.open(self.engine, self.engine.owner, self.id, last_id, self.settings, self.tools)
-        )
+        return self.engine.run(self.engine.dialogue(self.engine.owner, self.id, last_id, self.settings, self.tools))
 
     def idle(self):
-        dialogue = self.dialogue()
-        self.engine.run(upkeep.while_idle(dialogue))
-        return dialogue
+        return self.engine.run(upkeep.while_idle(self.dialogue()))
 
     @property
     def sent(self):

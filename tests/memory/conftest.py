@@ -1,6 +1,6 @@
 import pytest
 
-from pannier.memory import upkeep
+from pannier.chat import upkeep
 from tests.memory.chats import Chatter
 
 

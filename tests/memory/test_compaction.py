@@ -1,12 +1,13 @@
 import pytest
 
+from pannier.chat import upkeep
 from pannier.core.errors import PannierError
 from pannier.core.messages import Call, Round
-from pannier.memory import actions, upkeep
 from pannier.memory.meter import window_use
 from pannier.memory.past import folds
 from pannier.memory.pins import pin_fact, toggle_pin
 from pannier.memory.policy import Budget, Policy, save_policy
+from pannier.store.grants import Grant
 from tests.memory.chats import PROSE, SUMMARY, Chatter, text_of
 from tests.support.app import until
 from tests.support.scripted import Say, model
@@ -29,7 +30,7 @@ def test_the_summary_request_extends_the_cached_prompt(chat):
 def test_compaction_lands_well_below_its_trigger_and_keeps_the_head(chat):
     messages = chat.fill(DUE + 1)
     dialogue = chat.idle()
-    budget, fold = Budget.of(dialogue, Policy()), dialogue.past.fold
+    budget, fold = Budget.of(dialogue.memory, Policy()), dialogue.past.fold
     assert budget.used < budget.trigger * 0.7
     chat.ask("Hello")
     assert chat.sent["messages"][0] == {"role": "system", "content": "Be brief."}
@@ -90,7 +91,7 @@ def test_a_turn_is_answered_although_its_summary_failed(chat, ollama):
 def test_a_long_imported_chat_answers_without_summarising(chat):
     chat.add(("My locker code is 4471.", "Noted."))
     chat.fill(1000)
-    assert sum(window_use(chat.dialogue()).values()) <= 2048 - 512
+    assert sum(window_use(chat.dialogue().memory).values()) <= 2048 - 512
     reply = chat.ask("What opens my locker?")
     assert len(chat.ollama.requests) == 1
     assert "without a summary" in reply.notices[0]
@@ -179,13 +180,13 @@ def test_a_pin_changes_the_prompt_only_once_it_is_folded(chat):
 def test_edit_and_regenerate(chat, ollama):
     chat.add(("My badge is QX-7781.", "Noted."))
     chat.fill(6)
-    chat.engine.run(actions.compact_now(chat.dialogue()))
-    actions.edit_summary(chat.dialogue(), "- The badge is QX-7781.")
+    chat.engine.run(upkeep.compact_now(chat.dialogue()))
+    upkeep.edit_summary(chat.dialogue(), "- The badge is QX-7781.")
     assert chat.dialogue().prompt().messages[1]["content"].count("QX-7781") == 1
     with pytest.raises(PannierError, match="shorten"):
-        actions.edit_summary(chat.dialogue(), PROSE * 100)
+        upkeep.edit_summary(chat.dialogue(), PROSE * 100)
     ollama.say("- Another try.")
-    chat.engine.run(actions.regenerate(chat.dialogue()))
+    chat.engine.run(upkeep.regenerate(chat.dialogue()))
     assert chat.summary_requests[0] == chat.summary_requests[1]
     memory = chat.dialogue().prompt().messages[1]["content"]
     assert "Another try" in memory and "QX-7781" in memory
@@ -196,11 +197,11 @@ def test_a_remote_model_summarises_only_with_the_grant_and_on_request(chat, olla
     chat.settings = chat.settings.changed(model="far")
     chat.fill(DUE + 1)
     with pytest.raises(PannierError, match="Nothing was sent"):
-        chat.engine.run(actions.compact_now(chat.dialogue()))
-    chat.store.chats.grant(chat.id, "host:models.example")
+        chat.engine.run(upkeep.compact_now(chat.dialogue()))
+    chat.store.grants.add(chat.id, Grant("host", "models.example"))
     chat.idle()
     assert not ollama.requests
-    assert chat.engine.run(actions.compact_now(chat.dialogue())).summary == SUMMARY
+    assert chat.engine.run(upkeep.compact_now(chat.dialogue())).summary == SUMMARY
 
 
 def test_purging_a_chat_removes_its_memory(chat):

@@ -5,9 +5,9 @@ import random
 
 import pytest
 
+from pannier.chat import upkeep
 from pannier.chat.turn import Turn
 from pannier.core.errors import PannierError
-from pannier.memory import actions
 from pannier.memory.pins import pin_fact, pins_of, toggle_pin
 from tests.memory.chats import PROSE, is_summary_request
 from tests.support.scripted import Say
@@ -63,11 +63,11 @@ class Walk:
     def compact_and_undo(self):
         before = self.chat.dialogue().prompt().messages
         try:
-            self.chat.engine.run(actions.compact_now(self.chat.dialogue()))
+            self.chat.engine.run(upkeep.compact_now(self.chat.dialogue()))
         except PannierError:
             pass
         else:
-            actions.undo(self.chat.dialogue())
+            upkeep.undo(self.chat.dialogue())
         assert self.chat.dialogue().prompt().messages == before
 
 
@@ -77,7 +77,7 @@ def test_random_chats(chat, ollama, monkeypatch, seed):
 
     async def checked(turn, prompt, purpose, *arguments, **changes):
         dialogue, text = turn.dialogue, "\n".join(message["content"] for message in prompt.messages)
-        if prompt.tokens + changes.get("max_tokens", dialogue.reply_room) > dialogue.window:
+        if prompt.tokens + changes.get("max_tokens", dialogue.memory.builder.reply_room) > dialogue.window:
             faults.append(f"{purpose} is over the budget")
         on_branch = {None, *(message.id for message in chat.store.messages.branch(dialogue.last_id))}
         pinned = [pin.text for pin in pins_of(chat.store, chat.id) if pin.message_id in on_branch]

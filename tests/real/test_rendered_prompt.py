@@ -1,15 +1,13 @@
 import httpx
 
-from pannier.chat.dialogue import Dialogue
 from pannier.chat.preview import SPECIAL_TOKEN, preview
-from pannier.prompts.requests import requests_of
 
 
 def test_the_preview_is_ollamas_own_prompt_byte_for_byte(engine, ollama, conversation, settings, ask):
     first, text = ask("Name a colour."), 'Say  "héllo"\n\t<b>&amp; 你好'
-    dialogue = engine.run(Dialogue.open(engine, engine.owner, conversation.chat_id, first.id, settings))
+    dialogue = engine.run(engine.dialogue(engine.owner, conversation.chat_id, first.id, settings))
     shown = engine.run(preview(dialogue, text))
-    (sent,) = requests_of(engine.owner.store.db, ask(text))
+    (sent,) = engine.owner.store.requests.of(ask(text).id)
     with httpx.Client(base_url=ollama.url, trust_env=False, timeout=120) as client:
         own = client.post("/api/chat", json=sent.body | {"stream": False, "_debug_render_only": True}).json()
         # Read raw, with no template, the preview must come to as many tokens as the turn did.

@@ -4,6 +4,7 @@ from pannier.core.errors import NoModel, PannierError, ServerDown
 from pannier.core.settings import Options
 from pannier.engine import Engine
 from pannier.servers.endpoints import base_url
+from pannier.servers.registry import CHOSEN_MODEL
 from tests.support.scripted import ScriptedOllama, model
 
 KEY = "sk-not-a-real-key"
@@ -102,7 +103,7 @@ def test_another_ollama_answers_under_its_own_name(add, other, ollama, complete)
 def test_a_remote_model_is_never_chosen_by_default(add, find, ollama, engine):
     ollama.models = {"big-cloud": model(), "stub:latest": model(remote_host="https://cloud.example")}
     add(place="away")
-    engine.owner.store.preferences.set("default_model", "box::big")
+    engine.owner.store.preferences.set(CHOSEN_MODEL, "box::big")
     with pytest.raises(NoModel):
         find("")
     assert find("big-cloud").remote_host == "ollama.com"
@@ -110,7 +111,7 @@ def test_a_remote_model_is_never_chosen_by_default(add, find, ollama, engine):
 
 def test_a_default_that_has_become_a_cloud_model_is_dropped(add, find, other, engine):
     add(url=other.url, api="ollama")
-    engine.owner.store.preferences.set("default_model", "box::plain:latest")
+    engine.owner.store.preferences.set(CHOSEN_MODEL, "box::plain:latest")
     assert find("").label == "box::plain"
     other.models["plain:latest"] = model(remote_host="https://cloud.example")
     assert find("").label == "native"
@@ -118,7 +119,7 @@ def test_a_default_that_has_become_a_cloud_model_is_dropped(add, find, other, en
 
 def test_the_default_is_the_owners_choice_while_it_is_installed(find, ollama, engine):
     ollama.models["vectors:latest"] = model() | {"capabilities": ["embedding"]}
-    engine.owner.store.preferences.set("default_model", "plain:latest")
+    engine.owner.store.preferences.set(CHOSEN_MODEL, "plain:latest")
     assert find("").label == "plain"
     del ollama.models["plain:latest"]
     assert find("").label == "native"

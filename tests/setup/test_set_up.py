@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from pannier.servers.registry import CHOSEN_MODEL
 from pannier.setup import steps, work
 from tests.support.app import until
 
@@ -33,7 +34,7 @@ def test_with_no_model_the_command_pulls_one(ollama, library, cli, engine):
     ollama.models.clear()
     done = cli("setup")
     assert (done.returncode, done.stderr) == (0, "Downloading qwen3:4b-instruct\n")
-    assert engine.owner.store.preferences.get("default_model") == "qwen3:4b-instruct"
+    assert engine.owner.store.preferences.get(CHOSEN_MODEL) == "qwen3:4b-instruct"
 
 
 def test_without_the_library_it_says_so_and_imports(ollama, library, hub, weights, set_up, engine, home):

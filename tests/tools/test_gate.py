@@ -2,7 +2,6 @@ import pytest
 
 from pannier.chat.conversation import Conversation
 from pannier.core.messages import Call
-from pannier.tools.gate import end_unfinished
 from pannier.tools.history import History
 from tests.support.app import until
 from tests.support.scripted import Say
@@ -154,9 +153,9 @@ def test_stop_on_the_approval_card_denies_the_call(start, ran):
 
 def test_a_call_that_a_crash_left_running_is_not_to_be_made_again():
     call = Call(name="save", status="running")
-    assert end_unfinished(call)
+    assert call.settle()
     assert "Do not call it again" in call.result
-    assert not end_unfinished(call)
+    assert not call.settle()
 
 
 def test_huge_results_reach_the_model_as_marked_excerpts_and_the_log_whole(start, ask, logged):

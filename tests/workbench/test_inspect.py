@@ -5,11 +5,10 @@ import sys
 
 import pytest
 
-from pannier.chat.dialogue import Dialogue
 from pannier.chat.preview import preview
 from pannier.prompts import snippets
 from pannier.prompts.explain import account_for
-from pannier.prompts.requests import requests_of
+from pannier.store.requests import Requests
 from tests.support.scripted import Say, model
 
 TABLES = ("requests", "request_links", "request_pieces")
@@ -24,7 +23,7 @@ def db(user):
 def test_each_request_is_kept_exactly_as_sent(ask, ollama, db, ledger):
     ollama.say(Say(calls=[("find_order", {"code": "A1"})]), "Leeds.", Say(status=500, error="boom"))
     replies = [ask("Where is A1? é\x85"), ask("And now?", system="Other.")]
-    kept = [sent for reply in replies for sent in requests_of(db, reply)]
+    kept = [sent for reply in replies for sent in Requests(db).of(reply.id)]
     assert json.dumps([sent.body for sent in kept]) == json.dumps(ollama.requests)
     assert [sent.ending is not None for sent in kept] == [True, True, False]
 
@@ -65,12 +64,12 @@ def timed(db, reply, **seconds):
 def test_slow_reading_is_explained(ask, db, change, read, reason):
     ask("One", system=LONG)
     timed(db, ask("Two", system=LONG), read=0.5)
-    assert reason in " ".join(account_for(db, timed(db, ask("Three", **change), read=read)).reasons)
+    assert reason in " ".join(account_for(Requests(db), timed(db, ask("Three", **change), read=read)).reasons)
 
 
 def test_a_turn_shares_the_last_prompt_and_its_longest_wait_comes_first(ask, db):
     first = ask("One")
-    account = account_for(db, timed(db, ask("Two"), load=4, write=9))
+    account = account_for(Requests(db), timed(db, ask("Two"), load=4, write=9))
     assert (account.steps[0].shared_tokens, account.steps[0].shared_messages) == (first.usage.prompt_tokens, 2)
     assert account.reasons[:2] == [
         "The model wrote 1 token (9.0 s).",
@@ -82,21 +81,21 @@ def test_a_turn_shares_the_last_prompt_and_its_longest_wait_comes_first(ask, db)
 def test_copied_code_sends_the_same_request(ask, ollama, db, write, program):
     if program == "sh" and not shutil.which("curl"):
         pytest.skip("curl is not installed")
-    (sent,) = requests_of(db, ask("It's \"$HOME\" `id` \\ é\nEND\n'''"))
+    (sent,) = Requests(db).of(ask("It's \"$HOME\" `id` \\ é\nEND\n'''").id)
     subprocess.run([program], input=write(sent).encode(), check=True, capture_output=True)
     assert ollama.requests == [sent.body, sent.body]
 
 
 def test_a_key_in_the_address_is_not_kept(ask, engine, ollama, db):
     engine.servers.ollama.chat_url = ollama.url.replace("//", "//me:hunter2@") + "/api/chat?key=hunter2"
-    (sent,) = requests_of(db, ask("Hello"))
+    (sent,) = Requests(db).of(ask("Hello").id)
     assert "hunter2" not in snippets.as_curl(sent) + snippets.as_python(sent)
 
 
 @pytest.fixture
 def show(engine, user, settings):
     async def shown(changes):
-        return await preview(await Dialogue.open(engine, user, "", None, settings.changed(**changes)), "Hello")
+        return await preview(await engine.dialogue(user, "", None, settings.changed(**changes)), "Hello")
 
     return lambda **changes: engine.run(shown(changes))
 

@@ -97,7 +97,7 @@ def _staged_files() -> str:
 
 
 def _state(dialogue: Dialogue) -> str:
-    use = window_use(dialogue)
+    use = window_use(dialogue.memory)
     used, window = sum(use.values()), dialogue.window
     tip = ", ".join(f"{source} {tokens:,}" for source, tokens in use.items() if tokens)
     meter = (

@@ -11,6 +11,8 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from pannier.chat.dialogue import Dialogue
+from pannier.engine import Engine
+from pannier.ui import session
 
 MAX_CHARACTERS = 20_000
 MAX_BYTES = 8 * MAX_CHARACTERS
@@ -25,6 +27,7 @@ class Draft(BaseModel):
 class Reader:
     """Ties a tab's drafts to the chat that it shows. The key is known to that tab alone."""
 
+    engine: Engine
     key: str = field(default_factory=secrets.token_urlsafe)
     dialogue: Dialogue | None = None
 
@@ -33,7 +36,7 @@ _readers: weakref.WeakValueDictionary[str, Reader] = weakref.WeakValueDictionary
 
 
 def reader() -> Reader:
-    found: Reader = st.session_state.setdefault("reader", Reader())
+    found: Reader = st.session_state.setdefault("reader", Reader(session.engine()))
     _readers[found.key] = found
     return found
 
@@ -42,11 +45,11 @@ def expect_message(dialogue: Dialogue | None) -> None:
     """Starts to read what the tab's next message will follow. None says that no message is expected now."""
     reader().dialogue = dialogue
     if dialogue:
-        _read_ahead(dialogue, "")
+        _read_ahead(reader().engine, dialogue, "")
 
 
-def _read_ahead(dialogue: Dialogue, draft: str) -> None:
-    dialogue.engine.loop.call_soon_threadsafe(dialogue.engine.read_ahead.want, dialogue, draft)
+def _read_ahead(engine: Engine, dialogue: Dialogue, draft: str) -> None:
+    engine.loop.call_soon_threadsafe(engine.read_ahead.want, dialogue, draft)
 
 
 async def _receive(request: Request) -> Response:
@@ -58,7 +61,7 @@ async def _receive(request: Request) -> Response:
         return Response(status_code=400)
     found = _readers.get(draft.key)
     if found and found.dialogue:
-        _read_ahead(found.dialogue, draft.text)
+        _read_ahead(found.engine, found.dialogue, draft.text)
     return Response(status_code=204)
 
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import streamlit as st
 
+from pannier.chat import upkeep
 from pannier.chat.dialogue import Dialogue
 from pannier.core.messages import Message
 from pannier.core.text import counted, duration, shorten
-from pannier.memory import actions
 from pannier.memory.checkpoints import Fold, get_fold, history
 from pannier.memory.details import Detail, find_details
 from pannier.memory.passages import SPEAKERS
@@ -33,7 +33,7 @@ def show_compactions(dialogue: Dialogue) -> None:
         chosen = st.selectbox("Compaction", labels, format_func=labels.__getitem__) if folds else None
         clicked = compact_button(dialogue)
     if clicked:
-        run(actions.compact_now(dialogue))
+        run(upkeep.compact_now(dialogue))
     if chosen is None:
         text = "When the window fills, older turns are summarised while you read. The messages themselves always stay."
         empty_state("compress", "Nothing has been folded", text)
@@ -123,10 +123,10 @@ def _show_summary(dialogue: Dialogue, fold: Fold) -> None:
             )
             undo = st.form_submit_button("Undo", icon=":material/undo:", help="Puts these messages back in the prompt.")
     if again:
-        run(actions.regenerate(dialogue))
+        run(upkeep.regenerate(dialogue))
     elif save or undo:
         with errors_shown():
-            actions.edit_summary(dialogue, text) if save else actions.undo(dialogue)
+            upkeep.edit_summary(dialogue, text) if save else upkeep.undo(dialogue)
             st.rerun()
 
 

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
+from pannier.chat import upkeep
 from pannier.chat.dialogue import Dialogue
 from pannier.core.text import counted
-from pannier.memory import actions
 from pannier.memory.policy import SUMMARY_PROMPT, Budget, Policy, load_policy, save_policy
 from pannier.ui import session
 from pannier.ui.chat import markup
@@ -60,7 +60,7 @@ def _show_controls(policy: Policy) -> None:
 
 
 def _show_preview(dialogue: Dialogue, policy: Policy) -> None:
-    plan, budget = actions.preview(dialogue, policy), Budget.of(dialogue, policy)
+    plan, budget = upkeep.preview(dialogue.memory, policy), Budget.of(dialogue.memory, policy)
     messages = [message for turn in plan.folded for message in turn]
     left = budget.trigger - budget.used
     when = f"The trigger is {counted(left, 'token')} away." if left > 0 else "The chat is past the trigger."
@@ -71,4 +71,4 @@ def _show_preview(dialogue: Dialogue, policy: Policy) -> None:
     lines = markup.line("timer", when) + markup.line("compress", what if messages else "Nothing would fold now.")
     st.html(f'<h5 class="pn-memory-title">Preview</h5>{lines}{message_list(messages, len(messages))}')
     if messages and compact_button(dialogue):
-        run(actions.compact_now(dialogue))
+        run(upkeep.compact_now(dialogue))

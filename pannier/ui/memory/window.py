@@ -15,10 +15,14 @@ CHARTED_TURNS = 100
 
 
 def show_window(dialogue: Dialogue) -> None:
-    use, window = window_use(dialogue), dialogue.window
+    use, window = window_use(dialogue.memory), dialogue.window
     used = sum(use.values())
-    use |= {"free": max(window - used - dialogue.reply_room, 0), "reply room": dialogue.reply_room}
-    budget = Budget.of(dialogue, load_policy(dialogue.user.store))
+    reply_room = dialogue.memory.builder.reply_room
+    use |= {
+        "free": max(window - used - reply_room, 0),
+        "reply room": reply_room,
+    }
+    budget = Budget.of(dialogue.memory, load_policy(dialogue.user.store))
     trigger = budget.fixed + budget.trigger
     st.html(
         f'<section class="pn-window"><p><span><b>{used:,}</b> of {window:,} tokens on {escape(dialogue.model.label)}'
@@ -30,7 +34,7 @@ def show_window(dialogue: Dialogue) -> None:
 def show_chart(dialogue: Dialogue, folds: Sequence[Fold]) -> None:
     messages = dialogue.user.store.messages.branch(dialogue.last_id, limit=2 * CHARTED_TURNS)
     replies = list(enumerate(messages[1::2], 1))
-    first = turn_count(dialogue) - len(replies)
+    first = turn_count(dialogue.memory) - len(replies)
     anchors = {fold.anchor_id for fold in folds}
     rows = [
         {"Turn": first + place, "Tokens": reply.usage.prompt_tokens, "after": first + place + 0.5}

@@ -6,6 +6,7 @@ import streamlit as st
 
 from pannier.checks.mode_check import auto_mode, run_check, saved_check
 from pannier.servers.base import ModelInfo
+from pannier.servers.registry import CHOSEN_MODEL
 from pannier.setup import work
 from pannier.setup.work import size_text
 from pannier.ui import session
@@ -58,8 +59,12 @@ def _tool_mode(model: ModelInfo) -> str:
     if "completion" not in model.capabilities:
         return "Not a chat model, so the model picker leaves it out."
     engine = session.engine()
-    check = saved_check(engine, model)
-    return check.summary if check else f"Not checked yet; auto uses {auto_mode(engine, model)} mode for tools."
+    check = saved_check(engine.owner.store.preferences, model)
+    return (
+        check.summary
+        if check
+        else f"Not checked yet; auto uses {auto_mode(engine.owner.store.preferences, model)} mode for tools."
+    )
 
 
 def _actions(model: ModelInfo, is_loaded: bool, is_default: bool) -> list[str]:
@@ -82,7 +87,7 @@ def _act(action: str, model: ModelInfo) -> None:
             session.set_settings(session.settings().changed(model=model.id))
             session.open_chat(None)
         case "Make it the default":
-            engine.owner.store.preferences.set("default_model", model.id)
+            engine.owner.store.preferences.set(CHOSEN_MODEL, model.id)
         case "Check its tool calling":
             work.start(engine, f"Checking {model.label}", lambda it: _check(it, model))
         case "Unload":

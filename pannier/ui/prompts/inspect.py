@@ -25,7 +25,7 @@ _CODE = {
 
 @st.dialog("Inspect", width="large")
 def inspect_dialog(reply: Message) -> None:
-    account = account_for(session.user().store.db, reply)
+    account = account_for(session.user().store.requests, reply)
     if not account.steps:
         empty_state("troubleshoot", "No request on record", "This reply ended before anything was sent to the model.")
         return

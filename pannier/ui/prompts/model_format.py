@@ -4,7 +4,6 @@ from html import escape
 
 import streamlit as st
 
-from pannier.chat.dialogue import Dialogue
 from pannier.chat.preview import SPECIAL_TOKEN, Preview, preview
 from pannier.ui import session
 from pannier.ui.chat import markup
@@ -46,7 +45,7 @@ def _preview(model_id: str, text: str) -> Preview:
     engine, chat, settings = session.engine(), session.chat(), session.settings().changed(model=model_id)
     chat_id, last_id = (chat.id, chat.head_id) if chat else ("", None)
     with st.spinner("Asking the server, which may have to load the model"):
-        dialogue = engine.run(Dialogue.open(engine, session.user(), chat_id, last_id, settings))
+        dialogue = engine.run(engine.dialogue(session.user(), chat_id, last_id, settings))
         kept[model_id] = engine.run(preview(dialogue, text))
     return kept[model_id]
 
