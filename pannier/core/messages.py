@@ -78,6 +78,15 @@ class Usage(BaseModel):
         return self.reply_tokens / self.write_seconds if self.write_seconds else 0
 
 
+class Figure(BaseModel):
+    """A number, code or name in an answer, and where it came from."""
+
+    start: int  # in the reply's text
+    end: int
+    source: str = ""  # such as "Result of get_order"; empty if it stands nowhere, and so is unsupported
+    quote: str = ""  # the words around it there
+
+
 class ModeData(BaseModel):
     """What the calling mode needs to give a turn to the model again exactly as it first read it."""
 
@@ -111,6 +120,8 @@ class Message(BaseModel):
     rounds: list[Round] = []
     thinking: str = ""
     notices: list[str] = []  # what Pannier did that the user could not otherwise see
+    remarks: list[str] = []  # the same, where the user need not act on it; Inspect shows these
+    figures: list[Figure] = []
     error: str = ""
     usage: Usage | None = None
     mode_data: ModeData = ModeData()

@@ -58,12 +58,12 @@ def _card(model: ModelInfo, is_loaded: bool, is_default: bool) -> str:
 def _tool_mode(model: ModelInfo) -> str:
     if "completion" not in model.capabilities:
         return "Not a chat model, so the model picker leaves it out."
-    engine = session.engine()
-    check = saved_check(engine.owner.store.preferences, model)
+    preferences = session.engine().owner.store.preferences
+    check = saved_check(preferences, model)
     return (
         check.summary
         if check
-        else f"Not checked yet; auto uses {auto_mode(engine.owner.store.preferences, model)} mode for tools."
+        else f"Not checked yet; auto uses {auto_mode(preferences, model)} mode for tools."
     )
 
 
