@@ -22,6 +22,9 @@ Tools: Use a tool when it has the facts, and never invent its result."""
 
 class Preset(Strict):
     description: str = ""
+    greeting: str = ""  # what an empty chat says; the model does not read it
+    suggestions: tuple[str, ...] = ()  # first messages to click
+    model: str = ""  # empty: the one in use stays
     system: str = ""
     template: str = ""
     temperature: float = Field(default=_DEFAULT.temperature, ge=0, le=2)
@@ -33,17 +36,25 @@ class Preset(Strict):
     tool_choice: ToolChoice = _DEFAULT.tool_choice
     output_schema: dict[str, Any] | None = None
 
+    def changed(self, **changes: Any) -> "Preset":
+        return validated(Preset, self.model_dump() | changes, "The preset")
+
+    def with_settings(self, settings: Settings) -> "Preset":
+        """Returns the preset with the settings' values in place. It names a model only if it did before."""
+        fields = settings.model_dump(include=set(Preset.model_fields))
+        return self.changed(**fields | {"model": self.model and settings.model})
+
     @classmethod
     def of(cls, settings: Settings, description: str = "") -> "Preset":
-        fields = settings.model_dump(include=set(cls.model_fields))
-        return validated(cls, fields | {"description": description}, "The preset")
+        return cls(description=description).with_settings(settings)
 
     def values(self) -> dict[str, Any]:
         """Returns the fields of Settings that the preset decides."""
-        return self.model_dump(exclude={"description"})
+        return self.model_dump(include=set(Settings.model_fields), exclude=set() if self.model else {"model"})
 
     def text(self) -> str:
-        return document_text("preset", {k: v for k, v in self.model_dump(mode="json").items() if v not in (None, "")})
+        fields = self.model_dump(mode="json", exclude=set() if self.suggestions else {"suggestions"})
+        return document_text("preset", {name: value for name, value in fields.items() if value not in (None, "")})
 
 
 def parse_preset(text: str, label: str) -> Preset:
@@ -64,9 +75,13 @@ def preset_names(user: User) -> list[str]:
     return sorted(PRESETS.names(user), key=lambda name: name != _DEFAULT.preset)
 
 
+def load_preset(user: User, name: str) -> Preset:
+    return PRESETS.load(user, name)
+
+
 def apply_preset(user: User, name: str, settings: Settings) -> Settings:
-    """Returns the settings with a preset's values in place. The model and the context size stay."""
-    return settings.changed(preset=slug(name), **PRESETS.load(user, name).values())
+    """Returns the settings with a preset's values in place. The context size stays."""
+    return settings.changed(preset=slug(name), **load_preset(user, name).values())
 
 
 def save_preset(user: User, name: str, preset: Preset) -> None:

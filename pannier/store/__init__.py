@@ -1,5 +1,6 @@
 """One person's stored data: a SQLite file of their own."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from pannier.store.chats import Chats
@@ -20,3 +21,10 @@ class Store:
         self.grants = Grants(self.db)
         self.requests = Requests(self.db)
         self.preferences = Preferences(self.db)
+
+    def transaction(self) -> AbstractContextManager[object]:
+        """Makes the changes inside all or nothing."""
+        return self.db.transaction()
+
+    def close(self) -> None:
+        self.db.close()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pannier.core.messages import Chat
 from pannier.core.settings import Settings
+from pannier.core.text import shorten
 from pannier.store.database import Database
 from pannier.store.search import phrase
 
@@ -15,6 +16,12 @@ class Listing(NamedTuple):
     id: str
     title: str
     updated: float
+    pinned: bool = False
+    folder: str = ""
+
+
+_LISTED = "SELECT id, title, updated, pinned, folder FROM chats WHERE listed = 1 AND deleted IS NULL"
+MAX_FOLDER_LENGTH = 40
 
 
 def _chat(row: sqlite3.Row) -> Chat:
@@ -36,14 +43,24 @@ class Chats:
         rows = self._db.rows("SELECT * FROM chats WHERE id = ?", chat_id)
         return _chat(rows[0]) if rows else None
 
-    def recent(self, limit: int) -> list[Listing]:
-        sql = "SELECT id, title, updated FROM chats WHERE listed = 1 AND deleted IS NULL ORDER BY updated DESC LIMIT ?"
-        return [Listing(*row) for row in self._db.rows(sql, limit)]
+    def listing(self, chat_id: str) -> Listing | None:
+        return next((Listing(*row) for row in self._db.rows(f"{_LISTED} AND id = ?", chat_id)), None)
+
+    def recent(self, limit: int, folder: str | None = None) -> list[Listing]:
+        """Returns the pinned chats and then the others, newest first: all, or one folder's."""
+        where, values = ("", []) if folder is None else ("AND folder = ?", [folder])
+        sql = f"{_LISTED} {where} ORDER BY pinned DESC, updated DESC LIMIT ?"
+        return [Listing(*row) for row in self._db.rows(sql, *values, limit)]
+
+    def folders(self) -> dict[str, int]:
+        """Returns each folder's name with its number of chats."""
+        sql = "SELECT folder, count(*) FROM chats WHERE listed = 1 AND deleted IS NULL AND folder > '' GROUP BY folder"
+        return dict(sorted(map(tuple, self._db.rows(sql)), key=lambda row: row[0].casefold()))
 
     def search(self, text: str, limit: int) -> list[Listing]:
         """Returns the chats with the text in their title, or all its words in one message."""
         words = " ".join(f"{phrase(word)}*" for word in text.split()[:20])
-        sql = """SELECT id, title, updated FROM chats WHERE listed = 1 AND deleted IS NULL
+        sql = f"""{_LISTED}
                  AND (instr(lower(title), lower(?)) OR id IN (
                      SELECT chat_id FROM messages WHERE id IN (SELECT rowid FROM message_search WHERE body MATCH ?)))
                  ORDER BY updated DESC LIMIT ?"""
@@ -55,6 +72,15 @@ class Chats:
 
     def rename(self, chat_id: str, title: str) -> None:
         self._db.run("UPDATE chats SET title = ? WHERE id = ?", title, chat_id)
+
+    def pin(self, chat_id: str, pinned: bool) -> None:
+        self._db.run("UPDATE chats SET pinned = ? WHERE id = ?", pinned, chat_id)
+
+    def move_to_folder(self, chat_id: str, folder: str) -> None:
+        """An empty name takes the chat out of its folder. Letter case does not make a second folder."""
+        name = shorten(folder, MAX_FOLDER_LENGTH)
+        name = next((known for known in self.folders() if known.casefold() == name.casefold()), name)
+        self._db.run("UPDATE chats SET folder = ? WHERE id = ?", name, chat_id)
 
     def save_settings(self, chat_id: str, settings: Settings) -> None:
         self._db.run("UPDATE chats SET settings = ? WHERE id = ?", settings.model_dump_json(), chat_id)

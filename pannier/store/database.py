@@ -57,6 +57,11 @@ class Database:
         with self._lock:
             return self._connection.execute(sql, values)
 
+    def insert(self, sql: str, *values: Any) -> int:
+        """Returns the new row's id. RETURNING would need a newer SQLite than Debian 11 has."""
+        with self._lock:
+            return self.run(sql, *values).lastrowid or 0
+
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """Makes the statements inside all or nothing. An inner transaction joins the outer one."""

@@ -2,16 +2,32 @@
 
 import json
 import sqlite3
+from collections.abc import Iterator
+from functools import lru_cache
 
 from pannier.core.messages import Message
 from pannier.store.database import Database
 from pannier.store.search import indexable
 
 _COLUMNS = {"id", "chat_id", "parent_id", "role", "text", "status", "created"}
+# The one walk of a branch: from message ?1 towards the start, while ids are over ?2, for at most ?3 messages.
+_BRANCH = """WITH RECURSIVE branch (id) AS (
+                 SELECT ?1 WHERE ?1 > ?2 UNION ALL
+                 SELECT parent_id FROM messages JOIN branch USING (id) WHERE parent_id > ?2 LIMIT ?3)"""
+PAGE_MESSAGES = 64
 
 
 def message_from(row: sqlite3.Row) -> Message:
     return Message.model_validate(json.loads(row["details"]) | {name: row[name] for name in _COLUMNS})
+
+
+# Every page draw loads the same rows. A row is its own key, so a changed message is never served stale.
+@lru_cache(maxsize=2048)
+def _shared_message(row: sqlite3.Row) -> Message:
+    message = message_from(row)
+    for call in message.calls:
+        call.settle()  # after a crash, a stored call may have no result
+    return message
 
 
 def _details(message: Message) -> str:
@@ -28,8 +44,8 @@ class Messages:
         """Stores the message and gives it its id."""
         values = message.chat_id, message.parent_id, message.role, message.text, message.status, message.created
         with self._db.transaction():
-            sql = "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) RETURNING id"
-            message.id = self._db.value(sql, *values, _details(message))
+            sql = "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
+            message.id = self._db.insert(sql, *values, _details(message))
             self._index(message)
         return message
 
@@ -52,10 +68,27 @@ class Messages:
 
     def branch(self, last_id: int | None, *, after: int = 0, limit: int = -1) -> list[Message]:
         """Returns the messages that lead to `last_id`, oldest first. The cost is that of the part returned."""
-        sql = """WITH RECURSIVE line (id) AS (
-                     SELECT ? UNION ALL SELECT parent_id FROM messages JOIN line USING (id) WHERE parent_id > ? LIMIT ?)
-                 SELECT messages.* FROM line CROSS JOIN messages USING (id) WHERE id > ? ORDER BY id"""
-        return [message_from(row) for row in self._db.rows(sql, last_id, after, limit, after)]
+        return [message_from(row) for row in self._branch_rows(last_id, after, limit)]
+
+    def pages_back(self, last_id: int | None, *, after: int = 0) -> Iterator[list[Message]]:
+        """Yields a branch from its end, in pages that each run oldest first, with every call settled.
+
+        The messages are shared with other threads: copy one before changing it.
+        """
+        while page := [_shared_message(row) for row in self._branch_rows(last_id, after, PAGE_MESSAGES)]:
+            yield page
+            last_id = page[0].parent_id
+
+    def ids_back(self, last_id: int | None, *, after: int = 0) -> Iterator[int]:
+        """Yields a branch's ids from its end, and walks little further than the caller reads."""
+        sql = f"{_BRANCH} SELECT id, parent_id FROM branch CROSS JOIN messages USING (id) ORDER BY id DESC"
+        while rows := self._db.rows(sql, last_id, after, 4 * PAGE_MESSAGES):
+            yield from (row["id"] for row in rows)
+            last_id = rows[-1]["parent_id"]
+
+    def _branch_rows(self, last_id: int | None, after: int, limit: int) -> list[sqlite3.Row]:
+        sql = f"{_BRANCH} SELECT messages.* FROM branch CROSS JOIN messages USING (id) ORDER BY id"
+        return self._db.rows(sql, last_id, after, limit)
 
     def all(self, chat_id: str) -> list[Message]:
         """Returns every message of every branch, parents first."""
