@@ -31,6 +31,7 @@ class Settings(BaseModel):
     tool_mode: ToolMode = "auto"
     tool_choice: ToolChoice = "auto"
     output_schema: dict[str, Any] | None = None
+    library: str = ""  # a folder of documents to answer from
 
     def changed(self, **changes: Any) -> Self:
         return self.model_validate(self.model_dump() | changes)

@@ -1,0 +1,1 @@
+"""Words, passages and ranking: what every search in Pannier is made of."""
