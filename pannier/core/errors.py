@@ -13,6 +13,10 @@ class ServerDown(ServerError):
     """Nothing answers at the server's address."""
 
 
+class UnreadableCall(ServerError):
+    """The model wrote a tool call that its server could not parse."""
+
+
 class NoModel(PannierError):
     """The server runs but has no chat model."""
 

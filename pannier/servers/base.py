@@ -20,6 +20,7 @@ class WireMessage(TypedDict):
     tool_calls: NotRequired[list[Json]]  # {"id", "function": {"name", "arguments"}}
     tool_name: NotRequired[str]
     tool_call_id: NotRequired[str]
+    opaque: NotRequired[Json]  # that of the answer which made these calls
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ class Chunk:
     calls: list[Json] = field(default_factory=list)  # {"name", "arguments"}
     logprobs: list[Json] = field(default_factory=list)  # {"token", "logprob", "top_logprobs": [{"token", "logprob"}]}
     ending: Ending | None = None
+    notices: list[str] = field(default_factory=list)  # for the user: how the request was changed to suit the server
+    opaque: Json = field(default_factory=dict)  # what the service wants back with these calls, such as a signature
 
     def add(self, piece: "Chunk") -> None:
         self.text += piece.text
@@ -71,6 +74,8 @@ class Chunk:
         self.calls += piece.calls
         self.logprobs += piece.logprobs
         self.ending = piece.ending or self.ending
+        self.notices += piece.notices
+        self.opaque |= piece.opaque
 
     @property
     def cut(self) -> bool:
@@ -93,5 +98,8 @@ class Server(Protocol):
 
     async def render(self, request: Request) -> str:
         """Returns the prompt as the model would read it, or raises ServerError with the reason why it cannot."""
+
+    async def embed(self, model: ModelInfo, texts: list[str]) -> list[list[float]]:
+        """Returns a vector for each text, in order. Ollama reads only as much of a text as fits the model's window."""
 
     async def close(self) -> None: ...

@@ -9,8 +9,8 @@ import httpx
 from pydantic import BaseModel
 
 from pannier.core.errors import PannierError
+from pannier.core.network import is_loopback
 from pannier.servers.base import ModelInfo, Server
-from pannier.servers.http import is_loopback
 from pannier.servers.keys import read_key
 from pannier.servers.ollama import Ollama, url_from_host
 from pannier.servers.openai import OpenAICompatible

@@ -1,6 +1,5 @@
 """HTTP to a model server, with every failure turned into a sentence."""
 
-import ipaddress
 import json
 import re
 from collections.abc import AsyncGenerator, Iterator
@@ -9,7 +8,8 @@ from typing import Any
 
 import httpx
 
-from pannier.core.errors import PannierError, PromptTooLong, ServerDown, ServerError
+from pannier.core.errors import PannierError, PromptTooLong, ServerDown, ServerError, UnreadableCall
+from pannier.core.network import is_loopback
 from pannier.core.text import shorten
 from pannier.servers.base import Json
 
@@ -20,53 +20,47 @@ _TOO_LONG = re.compile(
     r"(exceed|longer|too long|maximum).{0,60}context|context(?! deadline).{0,60}(exceed|too long)|prompt is too long",
     re.I | re.S,
 )
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+_UNREADABLE_CALL = re.compile(
+    r"(pars|invalid).{0,30}tool.?call|tool.?call.{0,30}pars|failed to (call a function|parse (input|JSON|XML))"
+    r"|XML syntax error",
+    re.I,
+)
 
 
 class Connection:
     def __init__(self, url: str, name: str, remedy: str, key: str = "") -> None:
         """`name` opens each error message, and `remedy` says what to do when nothing answers."""
-        self.name, self._url, self._remedy, self._key = name, url, remedy, key
+        self.name, self.url, self._remedy, self._key = name, url, remedy, key
         local = is_loopback(httpx.URL(url).host)
         self.remote_host = "" if local else httpx.URL(url).host
-        self._client = httpx.AsyncClient(
-            base_url=url,
-            headers={"Authorization": f"Bearer {key}"} if key else {},
-            timeout=httpx.Timeout(30, connect=5),
+        self.headers = {"Authorization": f"Bearer {key}"} if key else {}
+        self.options: dict[str, Any] = {
+            "timeout": CHAT_TIMEOUT,
+            "follow_redirects": False,  # a redirect could take the key or a prompt to another host
             # llama.cpp and vLLM drop a connection that is idle for five seconds, even as a request sets out on it.
-            limits=httpx.Limits(keepalive_expiry=3),
-            trust_env=not local,  # a proxy from the environment would take a local prompt off the machine
+            "limits": httpx.Limits(keepalive_expiry=3),
+            "trust_env": not local,  # a proxy from the environment would take a local prompt off the machine
             # Loading certificates slows every start, and plain HTTP has no use for them.
-            verify=httpx.URL(url).scheme == "https",
-        )
+            "verify": httpx.URL(url).scheme == "https",
+        }
+        hooks = {"response": [self.check]}
+        self._client = httpx.AsyncClient(base_url=url, headers=self.headers, event_hooks=hooks, **self.options)
 
     async def json(self, path: str, body: Json | None = None, *, slow: bool = False) -> Any:
         """Posts `body`, or gets if there is none."""
-        with self._translated():
-            timeout = CHAT_TIMEOUT if slow else self._client.timeout
+        with self.translated():
+            timeout = CHAT_TIMEOUT if slow else httpx.Timeout(30, connect=5)
             return (await self.send("GET" if body is None else "POST", path, json=body, timeout=timeout)).json()
 
     async def send(self, method: str, path: str, timeout: httpx.Timeout = CHAT_TIMEOUT, **given: Any) -> httpx.Response:
-        """Follows no redirect, which could take the key or a prompt to another host."""
-        with self._translated():
-            response = await self._client.request(method, path, timeout=timeout, **given)
-        self._check(response)
-        return response
+        with self.translated():
+            return await self._client.request(method, path, timeout=timeout, **given)
 
     async def lines(self, path: str, body: Json) -> AsyncGenerator[bytes]:
         # llama.cpp hangs up, unannounced, just after a stream. Without TLS a new connection costs next to nothing.
         headers = {"Connection": "close"} if self._client.base_url.scheme == "http" else {}
-        with self._translated():
+        with self.translated():
             async with self._client.stream("POST", path, json=body, headers=headers, timeout=CHAT_TIMEOUT) as response:
-                if not response.is_success:
-                    await response.aread()
-                    self._check(response)
                 # httpx's own line reader also splits at U+0085, which may stand raw inside JSON.
                 rest = b""
                 async for data in response.aiter_bytes():
@@ -77,7 +71,7 @@ class Connection:
                     yield rest
 
     def decode(self, line: bytes) -> Json:
-        with self._translated():
+        with self.translated():
             data = json.loads(line)
             if not isinstance(data, dict):
                 raise ValueError("not an object")
@@ -93,9 +87,10 @@ class Connection:
     def unfinished(self) -> ServerError:
         return ServerError(f"{self.name} ended the reply without finishing it, as when a model repeats itself; retry.")
 
-    def _check(self, response: httpx.Response) -> None:
+    async def check(self, response: httpx.Response) -> None:
         if response.is_success:
             return
+        await response.aread()
         try:
             reason = response.json()["error"]
         except (ValueError, KeyError, TypeError):
@@ -103,7 +98,7 @@ class Connection:
         if response.status_code in (401, 403):
             raise ServerError(f"{self.name} refused access (HTTP {response.status_code}); check its key or sign-in.")
         if response.is_redirect:
-            raise ServerError(f"{self.name} redirects to another address; give that address in place of {self._url}.")
+            raise ServerError(f"{self.name} redirects to another address; give that address in place of {self.url}.")
         raise self._refusal(reason, f"answered HTTP {response.status_code}")
 
     def _refusal(self, reason: object, what: str) -> PannierError:
@@ -114,20 +109,21 @@ class Connection:
                 f"{self.name} found the prompt too long for the context window; "
                 "shorten the message or raise the context size."
             )
-        return ServerError(f"{self.name} {what} ({text}); retry, or choose another model.")
+        kind = UnreadableCall if _UNREADABLE_CALL.search(text) else ServerError
+        return kind(f"{self.name} {what} ({text}); retry, or choose another model.")
 
     @contextmanager
-    def _translated(self) -> Iterator[None]:
+    def translated(self) -> Iterator[None]:
         try:
             yield
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            raise ServerDown(f"{self.name} does not answer at {self._url}; {self._remedy}.") from error
+            raise ServerDown(f"{self.name} does not answer at {self.url}; {self._remedy}.") from error
         except httpx.TimeoutException as error:
             raise ServerError(f"{self.name} took too long to answer; retry, or restart it.") from error
         except httpx.HTTPError as error:
             raise ServerError(f"The connection to {self.name} broke; check that it still runs, then retry.") from error
         except ValueError as error:
-            raise ServerError(f"{self.name} sent something other than JSON; check its address, {self._url}.") from error
+            raise ServerError(f"{self.name} sent something other than JSON; check its address, {self.url}.") from error
 
     async def close(self) -> None:
         await self._client.aclose()

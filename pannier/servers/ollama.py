@@ -6,6 +6,8 @@ import re
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import httpx
 
@@ -13,7 +15,11 @@ from pannier.core.errors import PannierError, ServerError
 from pannier.core.requests import Ending
 from pannier.servers.base import Chunk, Json, ModelInfo, Request
 from pannier.servers.http import Connection
+from pannier.servers.ollama_client import connect
 from pannier.servers.queue import Queue
+
+if TYPE_CHECKING:
+    import ollama
 
 # Ollama's five minutes would unload the model, and lose the cached prompt, over a coffee.
 KEEP_ALIVE = "30m"
@@ -49,6 +55,10 @@ class Ollama:
         self.http = Connection(url, name or "Ollama", f"start it with `ollama serve`, or {remedy}", key)
         self._known: dict[tuple[str, str, str], ModelInfo] = {}
         self._version: tuple[int, ...] | None = None
+
+    @cached_property
+    def _client(self) -> "ollama.AsyncClient":
+        return connect(self.http)
 
     async def models(self) -> list[ModelInfo]:
         listing = await self.http.json("api/tags")
@@ -89,7 +99,7 @@ class Ollama:
         sampling = {"temperature": request.temperature, "top_p": request.top_p, **request.options}
         body: Json = {
             "model": request.model.name,
-            "messages": request.messages,
+            "messages": [{key: one for key, one in sent.items() if key != "opaque"} for sent in request.messages],
             "options": {"num_ctx": request.context, "num_predict": request.max_tokens, **sampling},
             # Left on, these two drop the start of a long prompt in silence.
             "truncate": False,
@@ -155,6 +165,11 @@ class Ollama:
         kept = {name: body[name] for name in ("model", "options", "truncate", "shift", "keep_alive")}
         await self.http.json("api/generate", kept | {"prompt": text, "raw": True, "stream": False}, slow=True)
 
+    async def embed(self, model: ModelInfo, texts: list[str]) -> list[list[float]]:
+        with self.http.translated():
+            answer = await self._client.embed(model.name, texts, keep_alive=KEEP_ALIVE)
+        return [list(vector) for vector in answer.embeddings]
+
     async def loaded(self) -> set[str]:
         """Returns the names of the models that are in memory."""
         return {entry["name"] for entry in (await self.http.json("api/ps")).get("models") or []}
@@ -176,6 +191,8 @@ class Ollama:
 
     async def close(self) -> None:
         await self.http.close()
+        if "_client" in vars(self):
+            await self._client.close()  # type: ignore[no-untyped-call]
 
 
 def _chunk(data: Json) -> Chunk:

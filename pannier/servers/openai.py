@@ -20,7 +20,7 @@ SLOTS = 4
 # They run their models themselves. Any other may be a gateway, and pass a prompt on from this machine.
 _ENGINES = ("llamacpp", "vllm")
 _WINDOW_FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length", "max_input_tokens")
-_NOT_FOR_CHAT = re.compile(r"embed|rerank|whisper|\btts\b|dall-e|moderation", re.I)
+_NOT_FOR_CHAT = re.compile(r"rerank|whisper|\btts\b|dall-e|moderation", re.I)
 
 
 class OpenAICompatible:
@@ -128,6 +128,11 @@ class OpenAICompatible:
             raise ServerError(f"{self.http.name} is not asked to render prompts, so only the messages are shown.")
         return str((await self.http.json(f"{self._root}/apply-template", self.body(request)))["prompt"])
 
+    async def embed(self, model: ModelInfo, texts: list[str]) -> list[list[float]]:
+        answer = await self.http.json("embeddings", {"model": model.name, "input": texts}, slow=True)
+        with self.http.translated():
+            return [entry["embedding"] for entry in sorted(answer["data"], key=lambda entry: entry.get("index", 0))]
+
     async def close(self) -> None:
         await self.http.close()
         await self._ollama.close()
@@ -139,6 +144,8 @@ def _software(model: ModelInfo) -> str:
 
 
 def _capabilities(entry: Json, properties: Json) -> frozenset[str]:
+    if "embed" in str(entry["id"]).lower():
+        return frozenset({"embedding"})
     if _NOT_FOR_CHAT.search(str(entry["id"])):
         return frozenset()
     template = properties.get("chat_template_caps") or {}

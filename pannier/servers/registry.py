@@ -13,6 +13,8 @@ from pannier.setup.managed import ManagedOllama
 from pannier.store.preferences import Preference, Preferences
 
 CHOSEN_MODEL = Preference("default_model", str, "")
+# The one that the set-up offers: small, and trained on twelve languages.
+EMBEDDING_MODEL = "granite-embedding:278m"
 
 
 def is_called(model: ModelInfo, name: str) -> bool:
@@ -38,7 +40,11 @@ class Servers:
     @property
     def known(self) -> list[ModelInfo]:
         """Chat models as last listed, for pages that must not wait."""
-        return _for_chat([*self._own, *(model for one in self.endpoints.all.values() for model in one.models)])
+        return _for_chat(self._listed)
+
+    @property
+    def _listed(self) -> list[ModelInfo]:
+        return [*self._own, *(model for one in self.endpoints.all.values() for model in one.models)]
 
     @property
     def _is_managed(self) -> bool:
@@ -137,6 +143,17 @@ class Servers:
                 remedy = f"use one of {_names(models)}" if models else "load a model there"
                 raise PannierError(f"{endpoint.name} does not serve {wanted.partition(SEPARATOR)[2]}; {remedy}.")
         return self.endpoints.server(endpoint), model
+
+    async def embedder(self, wanted: str = "") -> tuple[Server, ModelInfo] | None:
+        """Finds an embedding model. With no name given it is one on this machine, and the same one each time."""
+        with contextlib.suppress(ServerError):
+            await self.own_models()
+        models = [model for model in self._listed if "embedding" in model.capabilities]
+        fitting = [model for model in models if (is_called(model, wanted) if wanted else not model.remote_host)]
+        if not (model := min(fitting, key=lambda one: (not is_called(one, EMBEDDING_MODEL), one.id), default=None)):
+            return None
+        endpoint = self.endpoints.owner_of(model.id)
+        return (self.endpoints.server(endpoint) if endpoint else self.ollama), model
 
     async def close(self) -> None:
         await self.endpoints.close()

@@ -1,7 +1,6 @@
 """Downloads from Hugging Face. Its own client starts a file afresh after an interruption, so this asks for ranges."""
 
 import asyncio
-import hashlib
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -10,6 +9,7 @@ from pathlib import Path
 
 import httpx
 
+from pannier.core.digest import file_digest
 from pannier.core.errors import PannierError
 from pannier.setup.work import Step
 
@@ -19,11 +19,6 @@ class HubFile:
     name: str
     size: int
     sha256: str  # empty where the hub gives none
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class Repository:

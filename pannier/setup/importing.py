@@ -9,10 +9,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from pannier.core.digest import file_digest
 from pannier.core.errors import PannierError
 from pannier.servers.ollama import Ollama
 from pannier.setup import smollm
-from pannier.setup.hub import Repository, file_digest, open_repository
+from pannier.setup.hub import Repository, open_repository
 from pannier.setup.pulling import pull
 from pannier.setup.work import Step, Work, size_text
 

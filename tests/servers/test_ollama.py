@@ -1,7 +1,7 @@
 import pytest
 
 from pannier.servers.ollama import url_from_host
-from tests.support.scripted import model
+from tests.support.scripted import embed, embedding_model, model
 
 
 @pytest.mark.parametrize(
@@ -32,3 +32,13 @@ def test_a_schema_holds_for_a_thinking_model_that_is_told_not_to_think(ollama, c
     ollama.routes["/api/generate"] = generate
     ollama.say("chat")
     assert complete("thinker", format={"type": "object"}).text == text
+
+
+def test_only_an_embedding_model_on_this_machine_is_used_unasked(engine, ollama):
+    ollama.models["away:latest"] = embedding_model(remote_host="https://ollama.com")
+    assert engine.run(engine.servers.embedder()) is None
+    assert engine.run(engine.servers.embedder("away"))[1].remote_host == "ollama.com"
+    ollama.models["here:latest"] = embedding_model()
+    server, found = engine.run(engine.servers.embedder())
+    assert found.label == "here"
+    assert engine.run(server.embed(found, ["one", "two"])) == [embed("one"), embed("two")]

@@ -1,8 +1,10 @@
 """A stand-in for Ollama that answers from a script, over real HTTP on loopback."""
 
 import json
+import re
 import select
 import threading
+import zlib
 from collections import deque
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -28,6 +30,19 @@ def model(*capabilities, window=4096, parameters=8_000_000_000, **extra):
     return {"capabilities": ["completion", *capabilities], "window": window, "parameters": parameters, **extra}
 
 
+def embedding_model(**extra):
+    return model(window=512, parameters=23_000_000, **extra) | {"capabilities": ["embedding"]}
+
+
+def embed(text):
+    """A unit vector of the text's words, so that texts which share words are near one another."""
+    vector = [0.0] * 256
+    for word in re.findall(r"\w+", text.lower()) or [""]:
+        vector[zlib.crc32(word.encode()) % len(vector)] += 1
+    length = sum(value * value for value in vector) ** 0.5
+    return [value / length for value in vector]
+
+
 def render(body):
     tools = f"<|tools|>{json.dumps(body['tools'])}\n" if body.get("tools") else ""
     turns = [
@@ -50,6 +65,8 @@ class ScriptedOllama(ThreadingHTTPServer):
         self.render = render
         self.count = lambda body: len(self.render(body).encode()) // 4
         self.requests = []  # bodies of the requests that wanted an answer
+        self.embed = embed
+        self.embedded = []  # every text that was embedded
         self.read_ahead = []
         self.rendered = []
         self.hung_up = threading.Event()
@@ -116,6 +133,10 @@ class Handler(BaseHTTPRequestHandler):
         info["general.parameter_count"] = facts["parameters"]
         template = facts.get("template", "{{ range .Messages }}{{ .Content }}{{ end }}")
         self.send_json({"capabilities": facts["capabilities"], "model_info": info, "template": template})
+
+    def api_embed(self, body):
+        self.server.embedded += body["input"]
+        self.send_json({"embeddings": [self.server.embed(text) for text in body["input"]]})
 
     def api_generate(self, body):
         self.server.read_ahead.append(body)

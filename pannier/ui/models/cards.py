@@ -60,11 +60,7 @@ def _tool_mode(model: ModelInfo) -> str:
         return "Not a chat model, so the model picker leaves it out."
     preferences = session.engine().owner.store.preferences
     check = saved_check(preferences, model)
-    return (
-        check.summary
-        if check
-        else f"Not checked yet; auto uses {auto_mode(preferences, model)} mode for tools."
-    )
+    return check.summary if check else f"Not checked yet; auto uses {auto_mode(preferences, model)} mode for tools."
 
 
 def _actions(model: ModelInfo, is_loaded: bool, is_default: bool) -> list[str]:
