@@ -6,11 +6,14 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from pannier.core.outputs import Output
 from pannier.core.settings import Settings
 
 Status = Literal["running", "done", "length", "stopped", "error"]
 CallStatus = Literal["pending", "waiting", "running", "ok", "error", "denied"]
 CallOrigin = Literal["native", "guided", "recovered", "retried", "manual", "served"]
+# Whether the user was asked, and their answer. "chat" allows the tool for the rest of the chat.
+Approval = Literal["", "once", "chat", "deny"]
 
 OUTCOME_UNKNOWN = "Outcome unknown: it may have taken effect, or may yet. Do not call it again; tell the user to check."
 
@@ -31,6 +34,8 @@ class Call(BaseModel):
     repairs: list[str] = []
     seconds: float = 0
     excerpt: bool = False  # the result was cut to fit the window
+    outputs: list[Output] = []  # shown to the user under the step
+    approval: Approval = ""
 
     def settle(self, *, writes: bool = True) -> bool:
         """Gives a result to a call that Stop or a crash left without one, and says whether it was such a call."""

@@ -8,8 +8,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pannier.core.messages import OUTCOME_UNKNOWN, Call, CallOrigin
+from pannier.core import secrets
+from pannier.core.messages import OUTCOME_UNKNOWN, Approval, Call, CallOrigin
+from pannier.core.outputs import MAX_OUTPUT_BYTES, Output, Result, Table
 from pannier.core.text import shorten, storable
+from pannier.store.outputs import Outputs
 from pannier.store.user import User
 from pannier.tools.isolation import Crash
 from pannier.tools.log import Place, ToolLog
@@ -20,8 +23,8 @@ MAX_NAME_CHARACTERS = 256
 MAX_RESULT_CHARACTERS = 20_000_000
 
 
-async def _approved(tool: Tool, call: Call) -> bool:
-    return True
+async def _approved(tool: Tool, call: Call) -> Approval:
+    return ""
 
 
 @dataclass(frozen=True)
@@ -31,9 +34,10 @@ class Gate:
     user: User
     redact: Callable[[str], str] = str
     place: Place = field(default_factory=Place)
-    approve: Callable[[Tool, Call], Awaitable[bool]] = _approved
+    approve: Callable[[Tool, Call], Awaitable[Approval | bool]] = _approved
     cap: Callable[[Call], None] = lambda call: None
     show: Callable[[Call], None] = lambda call: None
+    is_on: Callable[[Tool], bool] = lambda tool: True  # the user can switch a tool off while its turn goes on
 
     async def run(self, tools: Sequence[Tool], calls: list[Call]) -> None:
         """Gives each call exactly one result, also when the turn is stopped."""
@@ -79,8 +83,10 @@ class _Run:
             self._fail(f"There is no tool {shorten(call.name, 80)}. The tools are: {names}.")
         elif problem := self._check(tool):
             self._fail(problem)
-        elif tool.needs_approval and not await self._gate.approve(tool, call):
+        elif tool.needs_approval and not await self._ask(tool):
             call.status, call.result = "denied", f"The user denied this call, so {tool.name} did not run. Tell them."
+        elif not self._gate.is_on(tool):
+            call.status, call.result = "denied", f"{tool.name} was switched off, so it did not run. Tell the user."
         else:
             await self._run(tool)
         self._finish()
@@ -97,6 +103,11 @@ class _Run:
         call.repairs = [*call.repairs, *renamed, *checked.repairs]
         return checked.problem
 
+    async def _ask(self, tool: Tool) -> bool:
+        answer = await self._gate.approve(tool, self.call)
+        self.call.approval = "once" if answer is True else "deny" if answer is False else answer
+        return self.call.approval != "deny"
+
     async def _run(self, tool: Tool) -> None:
         call, self._writes = self.call, tool.writes
         # Saved before it runs, so that after a crash the call is known to have started.
@@ -106,8 +117,8 @@ class _Run:
         started, limit = time.perf_counter(), asyncio.timeout(tool.timeout)
         try:
             async with limit:
-                call.result = await tool.run(call.arguments)
-            call.status = "ok"
+                result = await tool.run(call.arguments)
+            self._keep(Result(result) if isinstance(result, str) else result)
         except ToolError as error:
             # Notes, such as an MCP server's stderr, may hold the owner's paths.
             notes = getattr(error, "__notes__", []) if self._gate.user.is_owner else []
@@ -117,13 +128,24 @@ class _Run:
         finally:
             call.seconds = time.perf_counter() - started
 
+    def _keep(self, result: Result) -> None:
+        call, chat_id = self.call, self._gate.place.chat_id
+        if sum(output.size for output in result.outputs) > MAX_OUTPUT_BYTES:
+            raise ToolError(
+                f"{call.name} ran, but what it made is over {MAX_OUTPUT_BYTES // 10**6} MB and was dropped."
+            )
+        outputs = [_redacted(output) for output in result.outputs]
+        if chat_id:
+            outputs = [Outputs(self._gate.user.store.db).add(chat_id, output) for output in outputs]
+        call.status, call.result, call.outputs = "ok", result.text, outputs
+
     def _crashed(self, tool: Tool, error: Exception) -> str:
         crash = error if isinstance(error, Crash) else Crash(error)
         if not self._gate.user.is_owner:
             # An exception that the author did not word may hold the owner's paths.
             return f"{tool.name} failed with {type(crash.error).__name__}."
         self._traceback = crash.traceback if crash is error else "".join(traceback.format_exception(error))
-        return f"{tool.name} failed: {shorten(str(crash), 2000)}"
+        return f"{tool.name} failed: {shorten(secrets.redact(str(crash), strict=True), 2000)}"
 
     def _fail(self, reason: str) -> None:
         self.call.status, self.call.result = "error", f"Error: {reason}"
@@ -132,7 +154,8 @@ class _Run:
         call = self.call
         if len(call.result) > MAX_RESULT_CHARACTERS:
             self._fail(f"{call.name} ran, but its result is over {MAX_RESULT_CHARACTERS:,} characters and was dropped.")
-        call.result, self._traceback = self._gate.redact(storable(call.result)), storable(self._traceback)
+        call.result = secrets.redact(self._gate.redact(storable(call.result)), strict=call.status != "ok")
+        self._traceback = secrets.redact(storable(self._traceback), strict=True)
         if not call.result.strip():
             call.result = "The result is empty."
         self._record()
@@ -146,3 +169,15 @@ class _Run:
 def _too_slow(tool: Tool) -> str:
     who = f"{tool.name} on the MCP server {tool.source}" if tool.from_mcp else tool.name
     return f"{who} gave no result within its time limit of {tool.timeout:g} s. {OUTCOME_UNKNOWN * tool.writes}".strip()
+
+
+def _redacted(output: Output) -> Output:
+    text, name = output.data.decode(errors="replace"), secrets.redact(output.name)
+    hidden = secrets.redact(text)
+    if hidden == text:
+        return output.model_copy(update={"name": name})
+    if output.kind in ("table", "chart"):
+        return Table(**secrets.redact_values(json.loads(text))).as_output(name)
+    if text.encode() != output.data:
+        raise ToolError(f"The tool ran, but the file {name} holds one of Pannier's secrets and was dropped.")
+    return Output.of(output.kind, name, output.media_type, hidden.encode())

@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 from pannier.core.messages import Call
+from pannier.core.secrets import redact_values
 from pannier.store import Store
 
 
@@ -29,7 +29,7 @@ class ToolLog:
         self, row: int | None, call: Call, place: Place, traceback: str = "", redact: Callable[[str], str] = str
     ) -> int | None:
         """Adds a call, or brings its row up to date, and returns the row's id."""
-        arguments = json.dumps(_redacted(call.arguments, redact), ensure_ascii=False)
+        arguments = json.dumps(redact_values(call.arguments), ensure_ascii=False)
         repairs = redact("\n".join(call.repairs))
         where = place.chat_id, place.message_id, place.model
         # The chat may have been purged while the tool ran, and then its calls go with it.
@@ -43,12 +43,3 @@ class ToolLog:
             if call.result:
                 self._db.run("INSERT INTO tool_results VALUES (?, ?, ?)", row, redact(traceback), call.result)
         return row
-
-
-def _redacted(value: Any, redact: Callable[[str], str]) -> Any:
-    """Works on each text by itself, so that what is stored stays JSON."""
-    if isinstance(value, dict):
-        return {name: _redacted(item, redact) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_redacted(item, redact) for item in value]
-    return redact(value) if isinstance(value, str) else value

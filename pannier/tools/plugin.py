@@ -83,7 +83,11 @@ class Plugin:
         def call(arguments: dict[str, Any]) -> str | Awaitable[str]:
             chosen_workspace.set(self._workspace)
             result = signature.call(arguments)
-            return _awaited_text(result) if inspect.isawaitable(result) else _as_text(result)
+            return (
+                _awaited_text(result, declared.writes)
+                if inspect.isawaitable(result)
+                else _as_text(result, declared.writes)
+            )
 
         async def run(arguments: dict[str, Any]) -> str:
             return str(await self._workers.run(lambda: call(arguments)))
@@ -121,13 +125,13 @@ class Plugin:
         sys.modules.pop(self._module.__name__, None)
 
 
-async def _awaited_text(result: Awaitable[Any]) -> str:
-    return _as_text(await result)
+async def _awaited_text(result: Awaitable[Any], writes: bool) -> str:
+    return _as_text(await result, writes)
 
 
-def _as_text(result: Any) -> str:
+def _as_text(result: Any, writes: bool) -> str:
     if result is None:
-        return "Done."
+        return "Done." if writes else "Nothing was found."
     if isinstance(result, bytes):  # most often a command's output
         return result.decode(errors="backslashreplace")
     plain = pydantic_core.to_jsonable_python(result, fallback=_plain, bytes_mode="base64")

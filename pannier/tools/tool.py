@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from pannier.core.outputs import Result
 from pannier.tools.schema import for_model
 
 DEFAULT_TIMEOUT = 30.0
@@ -20,7 +21,7 @@ class Tool:
     name: str
     description: str
     parameters: dict[str, Any]  # the whole JSON schema, with references inlined
-    run: Callable[[dict[str, Any]], Awaitable[str]]
+    run: Callable[[dict[str, Any]], Awaitable[str | Result]]
     source: str = ""  # the plugin's file name, or the MCP server's name
     from_mcp: bool = False
     writes: bool = False  # true of every MCP tool, whatever its server claims

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from pannier.core.messages import Call, Chat
+from pannier.core.secrets import remember
 from pannier.core.settings import Settings
 from pannier.store import Store
 from pannier.tools.history import Filter, History
@@ -80,8 +81,9 @@ def test_csv_holds_no_formula_and_jsonl_is_exact(store):
 
 
 def test_a_secret_in_the_arguments_is_not_stored(store):
-    log(store, arguments={"auth": [{"key": 's"cret'}]}, redact=lambda text: text.replace('s"cret', "***"))
-    assert json.loads(History(store).as_jsonl())["arguments"] == {"auth": [{"key": "***"}]}
+    remember('s"cret')
+    log(store, arguments={"auth": [{"key": 's"cret'}]})
+    assert json.loads(History(store).as_jsonl())["arguments"] == {"auth": [{"key": "[hidden]"}]}
 
 
 def test_an_endless_name_from_a_model_does_not_swamp_the_log(engine, write, start):

@@ -1,0 +1,116 @@
+"""Draws what a call made: tables, charts, pictures and downloads. None of it can run a script or fetch anything."""
+
+import json
+from typing import Any
+
+import streamlit as st
+
+from pannier.core.messages import Call
+from pannier.core.outputs import Output, Table
+from pannier.store import Store
+from pannier.store.outputs import Outputs
+from pannier.tools.spreadsheet import to_csv
+from pannier.ui.text import plain
+
+MAX_SHOWN_ROWS = 10_000
+
+# Whatever holds an address, or changes how the browser loads one.
+_FETCHING = {"url", "href", "usermeta", "loader", "images", "source", "$schema", "bind"}
+# Plotly's maps load their tiles and outlines from the web.
+_PLOTLY_MAPS = ("geo", "map", "choropleth")
+
+
+def show_outputs(store: Store, call: Call, key: str) -> None:
+    """`key` tells this call from the others on the page."""
+    for number, output in enumerate(call.outputs):
+        name = f"output_{key}_{number}"
+        with st.container(key=name, gap="xsmall"):
+            try:
+                _show(output, Outputs(store.db), name)
+            except (ValueError, TypeError, OSError):  # an imported chat can hold anything
+                st.caption(plain(f"The {output.kind} {output.name} is missing or damaged."))
+
+
+def _show(output: Output, outputs: Outputs, key: str) -> None:
+    if output.kind == "file":
+        _download(output.name, output.name, lambda: outputs.read(output), key)
+    elif output.kind == "image":
+        st.image(outputs.read(output), output_format="JPEG" if output.media_type == "image/jpeg" else "PNG")
+    else:
+        table = Table.model_validate_json(outputs.read(output))
+        if not (table.vega_lite and _vega_lite(table)) and not (table.plotly and _plotly(table.plotly, key)):
+            _table(table, output)
+        if table.rows:
+            _download("CSV", f"{output.name or output.kind}.csv", lambda: to_csv(table.columns, table.rows), key)
+
+
+def _download(label: str, name: str, read: Any, key: str) -> None:
+    # Whatever the file claims to be, the browser is to save it and never open it as a page.
+    look: Any = {"icon": ":material/download:", "type": "secondary" if label == name else "tertiary"}
+    st.download_button(plain(label), read, name, "application/octet-stream", f"save_{key}", on_click="ignore", **look)
+
+
+def _table(table: Table, output: Output) -> None:
+    import pandas as pd
+
+    if output.kind == "chart":
+        st.caption("This chart would load something from the web, so only its data is shown.")
+    elif output.name:
+        st.caption(plain(output.name))
+    rows = [[_cell(value) for value in row] for row in table.rows[:MAX_SHOWN_ROWS]]
+    # The grid wants distinct names, and takes some for its own; so columns go by number, under labels.
+    frame = pd.DataFrame(rows, columns=[f"c{i}" for i in range(len(table.columns))], dtype=object).convert_dtypes()
+    mixed = {name: "string" for name, kind in frame.dtypes.items() if kind == "object"}
+    labels = dict(zip(frame.columns, table.columns, strict=True))
+    st.dataframe(frame.astype(mixed), hide_index=True, column_config=labels, placeholder="")
+    if len(table.rows) > MAX_SHOWN_ROWS:
+        st.caption(f"The first {MAX_SHOWN_ROWS:,} of {len(table.rows):,} rows. The CSV has them all.")
+
+
+def _cell(value: Any) -> Any:
+    """A browser would round a whole number as long as some ids are."""
+    is_long = isinstance(value, int) and abs(value) > 2**53
+    return json.dumps(value, ensure_ascii=False) if is_long or isinstance(value, dict | list) else value
+
+
+def _vega_lite(table: Table) -> bool:
+    """Draws the chart if that can be done offline, and says whether it was."""
+    spec = dict(table.vega_lite or {})
+    datasets = spec.pop("datasets", {})
+    if _holds(spec, "url"):
+        return False
+    rows = [dict(zip(table.columns, row, strict=True)) for row in table.rows]
+    st.vega_lite_chart({"data": {"values": rows}, **_offline(spec), "datasets": datasets})
+    return True
+
+
+def _plotly(figure: dict[str, Any], key: str) -> bool:
+    """`st.plotly_chart` needs the plotly package, which may be installed for the plugin alone."""
+    from streamlit.elements.lib.layout_utils import LayoutConfig
+    from streamlit.proto.PlotlyChart_pb2 import PlotlyChart
+
+    traces = figure.get("data", [])
+    if any(word in str(trace.get("type")) for trace in traces for word in _PLOTLY_MAPS):
+        return False
+    # A Sankey diagram's links have a `source` too, so only a trace's own is dropped.
+    traces = [{name: value for name, value in trace.items() if name != "source"} for trace in traces]
+    spec = json.dumps({"data": traces, "layout": _offline(figure.get("layout", {}))})
+    config = json.dumps({"displaylogo": False})
+    chart = PlotlyChart(spec=spec, config=config, theme="streamlit", id=key)
+    st.empty()._enqueue("plotly_chart", chart, layout_config=LayoutConfig(width="stretch", height=400))
+    return True
+
+
+def _holds(node: Any, name: str) -> bool:
+    if isinstance(node, dict):
+        return name in node or any(_holds(item, name) for key, item in node.items() if key != "values")
+    return isinstance(node, list) and any(_holds(item, name) for item in node)
+
+
+def _offline(node: Any) -> Any:
+    if isinstance(node, dict):
+        return {key: item if key == "values" else _offline(item) for key, item in node.items() if key not in _FETCHING}
+    if isinstance(node, list):
+        return [_offline(item) for item in node]
+    # As a colour or a cursor, this would load a picture.
+    return None if isinstance(node, str) and "url(" in node.lower() else node
