@@ -2,6 +2,8 @@
 
 import re
 
+from pannier.search.words import terms
+
 # These scripts put no spaces between words, so each character is indexed as one.
 _UNSPACED = re.compile("([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af])")
 
@@ -13,3 +15,8 @@ def indexable(text: str) -> str:
 def phrase(text: str) -> str:
     """Quotes text for an FTS5 query, so that none of it is read as query syntax."""
     return '"' + indexable(text).replace('"', '""').replace("\0", " ") + '"'
+
+
+def index_text(text: str) -> str:
+    """Returns what a full-text index holds of a text. SQL knows this function by the same name."""
+    return " ".join(dict.fromkeys(terms(text)))
