@@ -1,9 +1,13 @@
 import shutil
+import sqlite3
 
 import pytest
 
 from pannier.core.errors import PannierError
-from pannier.store.database import MIGRATIONS, Database
+from pannier.core.messages import Call, Chat, Message, Round
+from pannier.core.settings import Settings
+from pannier.store import Store
+from pannier.store.database import MIGRATIONS, Database, StoreError
 
 
 @pytest.mark.parametrize(
@@ -35,10 +39,11 @@ def test_a_migration_keeps_the_data_and_a_failed_one_changes_nothing(tmp_path):
     script.parent.mkdir()
 
     script.write_text("DELETE FROM preferences; NOT SQL;")
-    with pytest.raises(PannierError):
-        Database(path, migrations)
+    with pytest.raises(sqlite3.OperationalError):
+        Database(path, version + 1, migrations)
     script.write_text("ALTER TABLE preferences ADD COLUMN note TEXT;")
-    assert [tuple(row) for row in Database(path, migrations).rows("SELECT * FROM preferences")] == [("kept", "1", None)]
+    new = Database(path, version + 1, migrations)
+    assert [tuple(row) for row in new.rows("SELECT * FROM preferences")] == [("kept", "1", None)]
 
     with pytest.raises(PannierError, match="newer Pannier"):
         Database(path)
@@ -50,3 +55,60 @@ def test_a_damaged_file_is_named_and_left_alone(tmp_path):
     with pytest.raises(PannierError, match="move it aside"):
         Database(path)
     assert path.read_bytes() == b"not a database" * 100
+
+
+@pytest.fixture
+def store(tmp_path):
+    store = Store(tmp_path / "store")
+    store.chats.add(Chat(id="c", settings=Settings()))
+    yield store
+    store.close()
+
+
+def test_a_full_disk_is_one_sentence_and_saving_works_again_once_there_is_room(store):
+    message = store.messages.add(Message(chat_id="c", role="user", text="short"))
+    store.db.rows("PRAGMA max_page_count = 1")
+    message.text = "long " * 100_000
+    with pytest.raises(StoreError, match="the disk is full"):
+        store.messages.save(message)
+    assert store.messages.get(message.id).text == "short"
+    store.db.rows("PRAGMA max_page_count = 100000")
+    store.messages.save(message)
+    assert store.messages.get(message.id) == message
+
+
+def test_half_a_surrogate_pair_is_stored_wherever_it_stands(store):
+    half = "a\ud83d"
+    calls = [Call(name="f", arguments={half: half}, result=half)]
+    message = Message(chat_id="c", role="assistant", text=half, thinking=half, rounds=[Round(calls=calls)])
+    stored = store.messages.get(store.messages.add(message).id)
+    assert (stored.text, stored.thinking, stored.calls[0].result, stored.calls[0].arguments) == (
+        *["a?"] * 3,
+        {"a?": "a?"},
+    )
+    store.chats.save_settings("c", Settings(system=half))
+    assert store.chats.get("c").settings.system == "a?"
+
+
+def test_pinned_chats_come_first_and_folders_ignore_letter_case(store):
+    chats = store.chats
+    chats.add(Chat(id="newer", settings=Settings()))
+    chats.pin("c", True)
+    assert [one.id for one in chats.recent(9)] == ["c", "newer"]
+    chats.move_to_folder("c", " Büro ")
+    assert [one.id for one in chats.recent(9, "Büro")] == ["c"]
+    chats.move_to_folder("newer", "BÜRO")
+    assert chats.folders() == {"Büro": 2}
+
+
+def test_every_walk_of_a_branch_agrees_across_pages(store):
+    ids = [None]
+    with store.transaction():
+        for _ in range(300):
+            store.messages.add(Message(chat_id="c", parent_id=ids[-1], role="user"))  # on another branch
+            ids.append(store.messages.add(Message(chat_id="c", parent_id=ids[-1], role="user")).id)
+    messages, after = store.messages, ids[10]
+    assert [one.id for one in messages.branch(ids[-1], after=after)] == ids[11:]
+    assert list(messages.ids_back(ids[-1], after=after)) == ids[:10:-1]
+    assert [one.id for page in messages.pages_back(ids[-1], after=after) for one in page[::-1]] == ids[:10:-1]
+    assert messages.branch(None) == messages.branch(after, after=after) == []

@@ -34,6 +34,7 @@ class Preset(Strict):
     tools: tuple[str, ...] | None = None
     tool_mode: ToolMode = _DEFAULT.tool_mode
     tool_choice: ToolChoice = _DEFAULT.tool_choice
+    library: str = ""
     output_schema: dict[str, Any] | None = None
 
     def changed(self, **changes: Any) -> "Preset":
@@ -76,7 +77,8 @@ def preset_names(user: User) -> list[str]:
 
 
 def load_preset(user: User, name: str) -> Preset:
-    return PRESETS.load(user, name)
+    preset = PRESETS.load(user, name)
+    return preset if user.is_owner else preset.changed(library="")  # a guest may not name a folder of this machine
 
 
 def apply_preset(user: User, name: str, settings: Settings) -> Settings:

@@ -7,6 +7,7 @@ from pannier.store.chats import Chats
 from pannier.store.database import Database
 from pannier.store.grants import Grants
 from pannier.store.messages import Messages
+from pannier.store.outputs import Outputs
 from pannier.store.preferences import Preferences
 from pannier.store.requests import Requests
 
@@ -20,6 +21,7 @@ class Store:
         self.messages = Messages(self.db)
         self.grants = Grants(self.db)
         self.requests = Requests(self.db)
+        self.outputs = Outputs(self.db)
         self.preferences = Preferences(self.db)
 
     def transaction(self) -> AbstractContextManager[object]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pannier.core.messages import Chat
 from pannier.core.settings import Settings
 from pannier.core.text import shorten
-from pannier.store.database import Database
+from pannier.store.database import Database, to_json
 from pannier.store.search import phrase
 
 
@@ -33,7 +33,7 @@ class Chats:
         self._db = db
 
     def add(self, chat: Chat) -> Chat:
-        fields = chat.model_dump() | {"settings": chat.settings.model_dump_json()}
+        fields = chat.model_dump() | {"settings": to_json(chat.settings.model_dump())}
         self._db.run(
             f"INSERT INTO chats ({', '.join(fields)}) VALUES ({', '.join('?' * len(fields))})", *fields.values()
         )
@@ -83,7 +83,7 @@ class Chats:
         self._db.run("UPDATE chats SET folder = ? WHERE id = ?", name, chat_id)
 
     def save_settings(self, chat_id: str, settings: Settings) -> None:
-        self._db.run("UPDATE chats SET settings = ? WHERE id = ?", settings.model_dump_json(), chat_id)
+        self._db.run("UPDATE chats SET settings = ? WHERE id = ?", to_json(settings.model_dump()), chat_id)
 
     def move_head(self, chat_id: str, head_id: int) -> None:
         self._db.run("UPDATE chats SET head_id = ?, updated = ? WHERE id = ?", head_id, time.time(), chat_id)

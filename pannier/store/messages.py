@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from pannier.core.messages import Message
-from pannier.store.database import Database
+from pannier.store.database import Database, to_json
 from pannier.store.search import indexable
 
 _COLUMNS = {"id", "chat_id", "parent_id", "role", "text", "status", "created"}
@@ -33,7 +33,7 @@ def _shared_message(row: sqlite3.Row) -> Message:
 def _details(message: Message) -> str:
     # Settings are written whole: a reply must keep the values it ran with when a default changes.
     kept = {name for name, value in message if value and name not in _COLUMNS}
-    return message.model_dump_json(include=kept)
+    return to_json(message.model_dump(include=kept))
 
 
 class Messages:

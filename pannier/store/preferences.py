@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter
 
-from pannier.store.database import Database
+from pannier.store.database import Database, to_json
 
 T = TypeVar("T")
 
@@ -42,5 +42,5 @@ class Preferences:
     def set(self, preference: Preference[T], value: T) -> None:
         """Fields at their default are left out, so that they follow when a release changes it."""
         kind: Any = preference.type
-        stored = _adapter(kind).dump_json(value, exclude_defaults=True).decode()
+        stored = to_json(_adapter(kind).dump_python(value, exclude_defaults=True))
         self._db.run("INSERT OR REPLACE INTO preferences VALUES (?, ?)", preference.name, stored)

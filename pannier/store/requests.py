@@ -6,7 +6,7 @@ import sqlite3
 from typing import Any
 
 from pannier.core.requests import Sent
-from pannier.store.database import Database
+from pannier.store.database import Database, to_json
 
 
 def _hash(text: str) -> str:
@@ -19,7 +19,7 @@ class Requests:
 
     def add(self, chat_id: str, message_id: int, sent: Sent) -> None:
         """Does nothing if the chat was purged while the model wrote."""
-        details = json.dumps(sent.model_dump(exclude={"body"}))
+        details = to_json(sent.model_dump(exclude={"body"}))
         with self._db.transaction():
             if not self._db.value("SELECT 1 FROM messages WHERE id = ?", message_id):
                 return
