@@ -55,6 +55,7 @@ class Round(BaseModel):
     text: str = ""
     thinking: str = ""
     calls: list[Call] = []
+    opaque: dict[str, Any] = {}  # what the model's service wants back with these calls, such as a signature
 
 
 class Note(BaseModel):
