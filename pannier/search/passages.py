@@ -4,14 +4,19 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from pannier.core.messages import Message
+
 # In characters. A passage ends at the first sentence end past SHORT, and before LONG in any case.
 SHORT, LONG = 400, 800
+LONGEST_SENTENCE = 320
 MAX_HEADER = 2000
+SPEAKERS = {"user": "User", "assistant": "Assistant"}
 
 _SENTENCE_END = re.compile(r"[.!?。！？।؟][\"'”’)]?\s*\Z|\n\s*\n\Z")
-# The look-behinds spare titles and initials, such as "Dr. Okafor".
+# The look-behinds spare titles and initials, such as "Dr. Okafor". A line that starts in lower case was wrapped.
 _SENTENCE_BREAK = re.compile(
-    r"(?<=[.!?।؟])(?<!\b[A-Z]\.)(?<!\b[DMS][rst]\.)(?<!\bMrs\.)(?<!\bProf\.)\s+|(?<=[。！？])\s*|\n\s*"
+    r"(?<=[.!?।؟])(?<!\b[A-Z]\.)(?<!\b[DMS][rst]\.)(?<!\bMrs\.)(?<!\bProf\.)\s+|(?<=[。！？])\s*"
+    r"|\n\s*\n\s*|\n(?![ \t]*[a-zß-ÿа-я])"
 )
 
 
@@ -26,13 +31,19 @@ def ends_sentence(text: str) -> bool:
     return _SENTENCE_END.search(text[-8:]) is not None
 
 
-def sentences(text: str, longest: int = LONG) -> Iterator[str]:
+def sentences(text: str, longest: int = LONGEST_SENTENCE) -> Iterator[str]:
     """Cuts after each sentence and line, and inside one that is too long. No character is added or lost."""
     start = 0
     for end in [*(match.end() for match in _SENTENCE_BREAK.finditer(text)), len(text)]:
         if end > start:
             yield from _pieces(text[start:end], longest)
         start = end
+
+
+def said(message: Message) -> list[Passage]:
+    """Returns a message's tool results and its text, each under its speaker."""
+    results = [(call.result, f"Result of {call.name}") for call in message.calls if call.status == "ok"]
+    return [Passage(message.id, message.id, *one) for one in [*results, (message.text, SPEAKERS[message.role])]]
 
 
 def pack(blocks: Iterable[Passage]) -> list[Passage]:

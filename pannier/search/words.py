@@ -25,7 +25,7 @@ _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u00ad]")
 COMMON = frozenset(
     """a about after again all also am an and any are as at be because been before being but by can could d did do does
     doing don down each earlier ever for from get give go going got had has have he her here him his how i if in into is
-    it its just know let like ll m many may me mention mentioned might more most much must my no not now of off ok okay
+    it its just know let like ll m many may me mention mentioned might mine more most much must my no not now of off ok okay
     on only or other our out over please re recall remember remind s said say says shall she should show so some such t
     tell than thank thanks that the their them then there these they thing this those to told too up us ve very want was
     we were what when where which while who whom whose why will with would yes you your""".split()  # noqa: SIM905
@@ -53,6 +53,11 @@ def keywords(text: str) -> list[str]:
 def terms(text: str) -> list[str]:
     """Returns what a text is matched by: the stems of its keywords and, after a code or a camelCase name, its parts."""
     return [term for span in _SPAN.findall(_unaccented(text)) for term in _terms_of(span)]
+
+
+def forms(text: str) -> set[str]:
+    """Returns the words and the terms together, for an index that also serves words typed in part."""
+    return {form for span in set(_SPAN.findall(_unaccented(text))) for form in _words_of(span) + _terms_of(span)}
 
 
 def is_code(word: str) -> bool:

@@ -2,7 +2,9 @@
 
 import re
 
-from pannier.search.words import terms
+from pannier.search.words import forms, stem, words
+
+MAX_TYPED_WORDS = 20
 
 # These scripts put no spaces between words, so each character is indexed as one.
 _UNSPACED = re.compile("([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af])")
@@ -19,4 +21,14 @@ def phrase(text: str) -> str:
 
 def index_text(text: str) -> str:
     """Returns what a full-text index holds of a text. SQL knows this function by the same name."""
-    return " ".join(dict.fromkeys(terms(text)))
+    return " ".join(sorted(forms(text)))
+
+
+def quoted(word: str) -> str:
+    """Quotes a word for an FTS5 query, so that none of it is read as query syntax."""
+    return '"' + word.replace('"', '""').replace("\0", " ") + '"'
+
+
+def typed_words(text: str) -> list[str]:
+    """Returns a query for each word in a search box: any form of it, or any word that starts with it."""
+    return [f"({quoted(word)}* OR {quoted(stem(word))})" for word in words(text)[:MAX_TYPED_WORDS]]
