@@ -10,7 +10,7 @@ from pannier.chat.conversation import Conversation
 from pannier.chat.job import Job
 from pannier.checks.variants import labels, running_order
 from pannier.core.errors import PannierError
-from pannier.core.messages import Message
+from pannier.core.messages import Chat, Message, new_id
 from pannier.core.settings import Settings
 from pannier.engine import Engine
 from pannier.store.user import User
@@ -19,6 +19,7 @@ logger = logging.getLogger(__name__)
 
 # Another process may be using a younger one.
 ABANDONED_AFTER_SECONDS = 24 * 3600
+CHAT_PREFIX = "run"  # tells these chats from the API's, which are unlisted too
 
 
 class Batch(ABC):
@@ -45,10 +46,10 @@ class Batch(ABC):
             if not earlier.done:
                 raise PannierError("The last run is still going; stop it or wait for it.")
             self._discard(earlier.chat_id)
-        sql = "SELECT id FROM chats WHERE listed = 0 AND updated < ?"
-        for (chat_id,) in self.user.store.db.rows(sql, time.time() - ABANDONED_AFTER_SECONDS):
-            self._discard(chat_id)
-        self.chat_id = self.chat_id or Conversation.new(self.engine, self.user, self.variants[0], listed=False).chat_id
+        chats = self.user.store.chats
+        chats.purge_unlisted(CHAT_PREFIX, time.time() - ABANDONED_AFTER_SECONDS)
+        if not self.chat_id:
+            self.chat_id = chats.add(Chat(id=CHAT_PREFIX + new_id(), settings=self.variants[0], listed=False)).id
         self._latest[type(self), self.user] = self
         self.engine.submit(self._run())
         return self

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 from pannier.core.messages import Call, Message
 from pannier.core.text import shorten
 from pannier.prompts.documents import Strict, document_text, parse_document
-from pannier.prompts.shelf import Shelf
+from pannier.prompts.named_files import NamedFiles
 
 MAX_CASES = 1000
 
@@ -76,7 +76,7 @@ def parse_suite(text: str, label: str) -> Suite:
     return parse_document(Suite, "checks", text, label)
 
 
-SUITES = Shelf("check file", "checks", (".yaml", ".yml"), parse_suite)
+SUITES = NamedFiles("check file", "checks", (".yaml", ".yml"), parse_suite)
 
 
 def _folded(text: str) -> str:

@@ -58,7 +58,7 @@ class Comparison(Batch):
                 return
             settings = self.variants[index]
             tools = [_asking(tool) for tool in await self.engine.toolbox.offered(self.user, settings)]
-            with self.user.store.db.transaction():
+            with self.user.store.transaction():
                 head_id = self.conversation.chat.head_id
                 self.jobs[index] = self.conversation.answer(self._question(settings), settings, tools)
                 if head_id:

@@ -10,7 +10,7 @@ from pannier.core.errors import PannierError
 from pannier.core.messages import Message
 from pannier.core.settings import Settings
 from pannier.prompts.documents import validated
-from pannier.prompts.shelf import read_text
+from pannier.prompts.named_files import read_text
 from pannier.prompts.templates import expand
 from pannier.store.user import User
 

@@ -15,8 +15,8 @@ from pannier.core.settings import Options, Settings
 from pannier.core.text import duration, printable, shorten
 from pannier.defaults import fresh_settings
 from pannier.engine import Engine
+from pannier.prompts.named_files import read_text
 from pannier.prompts.presets import PRESETS, apply_preset, parse_preset
-from pannier.prompts.shelf import read_text
 from pannier.tools.isolation import claim_stdout
 
 

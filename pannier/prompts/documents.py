@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from pannier.core.errors import PannierError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # it only added fields, so a file of format 1 reads as it is
 MAX_DEPTH = 60
 # Only below these keys is a bare word read as JSON. Elsewhere `no`, `007` and `12.50` stay as they were typed.
 _JSON_KEYS = ("output_schema", "arguments")
@@ -40,9 +40,9 @@ def parse_document(model: type[D], kind: str, text: str, label: str) -> D:
     version = fields.pop(header, None) if isinstance(fields, dict) else None
     if version is None:
         raise PannierError(f"{label} is not a {kind} file; one starts with the line `{header}: {wanted}`.")
-    if version != wanted:
+    if version not in ("1", wanted):
         raise PannierError(f"{label} has format {version}, and this Pannier reads format {wanted}; upgrade Pannier.")
-    return validated(model, fields, label)
+    return validated(model, fields, label, root)
 
 
 def _described(error: yaml.YAMLError, text: str) -> str:
@@ -57,7 +57,7 @@ def _described(error: yaml.YAMLError, text: str) -> str:
     return f", line {at.line + 1}: {error.problem}"
 
 
-def validated(model: type[D], fields: Any, label: str) -> D:
+def validated(model: type[D], fields: Any, label: str, source: yaml.Node | None = None) -> D:
     try:
         return model.model_validate(fields)
     except ValidationError as error:
@@ -65,7 +65,26 @@ def validated(model: type[D], fields: Any, label: str) -> D:
         where = " › ".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
         problem = "no such field" if first["type"] == "extra_forbidden" else first["msg"].removeprefix("Value error, ")
         problem = problem.replace("valid tuple", "list, such as [a, b]")
+        label += f", line {_line(source, first['loc'])}" if source else ""
         raise PannierError(f"{label}, {where}: {problem[0].lower()}{problem[1:]}; correct it and try again.") from error
+
+
+def _line(node: yaml.Node, place: tuple[int | str, ...]) -> int:
+    """Returns the line of a field, or of the nearest one around it that is in the file."""
+    mark = node.start_mark
+    for step in place:
+        if isinstance(node, yaml.MappingNode):
+            inner = {_field_name(key.value): (key.start_mark, item) for key, item in node.value}
+        elif isinstance(node, yaml.SequenceNode):
+            inner = {str(at): (item.start_mark, item) for at, item in enumerate(node.value)}
+        else:
+            break
+        mark, node = inner.get(str(step), (mark, node))
+    return int(mark.line) + 1
+
+
+def _field_name(written: str) -> str:
+    return re.sub("[ -]", "_", written.lower())
 
 
 def _fault(node: yaml.Node, problem: str) -> yaml.YAMLError:
@@ -97,7 +116,7 @@ def _mapping(node: yaml.MappingNode, as_json: bool, depth: int, seen: set[int]) 
     for key, item in node.value:
         if not isinstance(key, yaml.ScalarNode):
             raise _fault(key, "text that starts with { or [ needs quotes around it")
-        name = key.value if as_json else re.sub("[ -]", "_", key.value.lower())
+        name = key.value if as_json else _field_name(key.value)
         if name in fields:
             raise _fault(key, f"{name} is given twice")
         fields[name] = _value(item, as_json or name in _JSON_KEYS, depth + 1, seen)

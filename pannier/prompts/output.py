@@ -13,7 +13,7 @@ from pannier.core.errors import PannierError
 from pannier.core.messages import Message
 from pannier.core.settings import Settings
 from pannier.core.text import shorten
-from pannier.prompts.shelf import read_text
+from pannier.prompts.named_files import read_text
 
 MAX_SCHEMA_DEPTH = 50
 MAX_SCHEMA_CHARACTERS = 100_000

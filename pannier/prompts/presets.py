@@ -4,14 +4,16 @@ from typing import Any
 
 from pydantic import Field
 
+from pannier.core.errors import PannierError
 from pannier.core.settings import Settings, ToolChoice, ToolMode
 from pannier.prompts.documents import Strict, document_text, parse_document, validated
+from pannier.prompts.named_files import NamedFiles, slug
 from pannier.prompts.output import check_schema
-from pannier.prompts.shelf import Shelf, slug
 from pannier.prompts.templates import check_wrapper
 from pannier.store.user import User
 
 _DEFAULT = Settings()
+DEFAULT_PRESET = _DEFAULT.preset
 
 OUTLINE = """\
 Role: You are an assistant for ...
@@ -69,11 +71,11 @@ def vet_preset(preset: Preset) -> None:
         check_schema(preset.output_schema, "The output schema")
 
 
-PRESETS = Shelf("preset", "presets", (".yaml", ".yml"), parse_preset, vet_preset)
+PRESETS = NamedFiles("preset", "presets", (".yaml", ".yml"), parse_preset, vet_preset)
 
 
 def preset_names(user: User) -> list[str]:
-    return sorted(PRESETS.names(user), key=lambda name: name != _DEFAULT.preset)
+    return sorted(PRESETS.names(user), key=lambda name: name != DEFAULT_PRESET)
 
 
 def load_preset(user: User, name: str) -> Preset:
@@ -84,6 +86,14 @@ def load_preset(user: User, name: str) -> Preset:
 def apply_preset(user: User, name: str, settings: Settings) -> Settings:
     """Returns the settings with a preset's values in place. The context size stays."""
     return settings.changed(preset=slug(name), **load_preset(user, name).values())
+
+
+def default_settings(user: User) -> Settings:
+    """A typo in the user's copy of the default preset must not keep them from the page on which they can mend it."""
+    try:
+        return apply_preset(user, DEFAULT_PRESET, _DEFAULT)
+    except PannierError:
+        return _DEFAULT.changed(**PRESETS.read(PRESETS.shipped()[DEFAULT_PRESET]).values())
 
 
 def save_preset(user: User, name: str, preset: Preset) -> None:

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 from pannier.core.errors import PannierError
 from pannier.core.settings import Settings
-from pannier.prompts.shelf import Shelf
+from pannier.prompts.named_files import NamedFiles, slug
 from pannier.store.user import User
 
 if TYPE_CHECKING:
     from pannier.prompts.sandbox import Compiled
 
 MESSAGE = "message"
-_COMMAND = re.compile(r"/([\w-]+)(?:\s+|\Z)")
+_COMMAND = re.compile(r"/((?:[\w-]|[^\x00-\x7f\s])+)(?:\s+|\Z)")
 _ASSIGNMENT = re.compile(r'(\w+)=("(?:[^"\\]|\\.)*+"|[^\s"]\S*+)(?:\s+|\Z)')
 
 
@@ -29,7 +29,7 @@ def _parse_file(text: str, label: str) -> Compiled:
     return compiled(text.strip(), label)
 
 
-TEMPLATES = Shelf("template", "templates", (".txt", ".j2", ".jinja", ".md"), _parse_file)
+TEMPLATES = NamedFiles("template", "templates", (".txt", ".j2", ".jinja", ".md"), _parse_file)
 
 
 def check_wrapper(source: str) -> Compiled:
@@ -85,6 +85,6 @@ def _fill(name: str, template: Compiled, text: str) -> str:
 def expand(user: User, text: str, settings: Settings) -> str:
     """Returns what the model gets for a typed message. Typed text is only ever a value, never a template."""
     command = _COMMAND.match(text)
-    if command and (name := command[1].lower()) in TEMPLATES.names(user):
+    if command and (name := slug(command[1])) in TEMPLATES.names(user):
         text = _fill(name, TEMPLATES.load(user, name), text[command.end() :])
     return check_wrapper(settings.template).render({MESSAGE: text}) if settings.template.strip() else text

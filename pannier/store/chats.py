@@ -99,3 +99,6 @@ class Chats:
     def purge(self, chat_id: str) -> None:
         """Deletes the chat for good. Every table that holds a part of it cascades from this row."""
         self._db.run("DELETE FROM chats WHERE id = ?", chat_id)
+
+    def purge_unlisted(self, id_prefix: str, before: float) -> None:
+        self._db.run("DELETE FROM chats WHERE listed = 0 AND instr(id, ?) = 1 AND updated < ?", id_prefix, before)

@@ -1,10 +1,22 @@
 """A person who uses Pannier."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from pannier.core.settings import Settings
 from pannier.store import Store
 
 OWNER_ID = "owner"
+
+
+@dataclass(frozen=True)
+class Published:
+    """The one assistant that a guest's link opens. Their turns run with this, whatever their page asks for."""
+
+    name: str
+    settings: Settings
+    tool_keys: frozenset[str]
+    greeting: str = ""
+    suggestions: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -13,6 +25,7 @@ class User:
 
     id: str
     store: Store
+    published: Published | None = field(default=None, hash=False)
 
     @property
     def is_owner(self) -> bool:

@@ -88,7 +88,7 @@ def test_a_bad_file_is_refused_with_its_cause(user, text, cause):
     assert preset_names(user) == SHIPPED
 
 
-@pytest.mark.parametrize(("text", "cause"), [("pannier_preset: 2", "upgrade"), ("", "not a preset"), ("- a", "not a")])
+@pytest.mark.parametrize(("text", "cause"), [("pannier_preset: 3", "upgrade"), ("", "not a preset"), ("- a", "not a")])
 def test_a_file_of_another_format_is_refused(text, cause):
     with pytest.raises(PannierError, match=cause):
         parse_preset(text, "p")

@@ -8,21 +8,21 @@ import streamlit as st
 from pannier.checks.cases import SUITES, Case, Suite
 from pannier.checks.replay import CheckRun, Outcome
 from pannier.core.text import counted, duration
+from pannier.prompts.named_files import read_text, slug
 from pannier.prompts.presets import apply_preset, preset_names
-from pannier.prompts.shelf import read_text, slug
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.chat.approval import show_approval
 from pannier.ui.compare.variants import VariantCards
 from pannier.ui.layout import errors_shown, show_error
-from pannier.ui.prompts.shelf_bar import choose, editor_key, show_shelf_bar
+from pannier.ui.prompts.file_bar import choose, editor_key, show_file_bar
 
 _OUTLINE = Suite(cases=(Case(message="What is the capital of France?", contains=("Paris",)),)).text()
 
 
 def show_checks() -> None:
     user = session.user()
-    name = show_shelf_bar(SUITES, session.settings().preset, _OUTLINE)
+    name = show_file_bar(SUITES, session.settings().preset, _OUTLINE)
     with st.expander("Cases", icon=":material/checklist:"), st.container(key="code_checks"), errors_shown():
         _show_editor(name)
     suite, base = SUITES.load(user, name), session.settings()

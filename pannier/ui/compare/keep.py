@@ -6,7 +6,7 @@ from pannier.checks.cases import SUITES
 from pannier.checks.keep import MAX_EARLIER_TURNS, add_case, case_from
 from pannier.core.messages import Message
 from pannier.core.text import shorten
-from pannier.prompts.shelf import slug
+from pannier.prompts.named_files import slug
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.layout import errors_shown

@@ -7,13 +7,13 @@ import streamlit as st
 
 from pannier.core.settings import ToolChoice, ToolMode
 from pannier.prompts.documents import validated
+from pannier.prompts.named_files import read_text
 from pannier.prompts.output import parse_schema
 from pannier.prompts.presets import OUTLINE, PRESETS, Preset, apply_preset, save_preset
-from pannier.prompts.shelf import read_text
 from pannier.prompts.templates import MESSAGE, TEMPLATES, check_wrapper, compiled
 from pannier.ui import session
 from pannier.ui.layout import errors_shown
-from pannier.ui.prompts.shelf_bar import choose, editor_key, show_shelf_bar
+from pannier.ui.prompts.file_bar import choose, editor_key, show_file_bar
 from pannier.ui.prompts.template_form import show_form, show_preview
 
 _NEW_TEMPLATE = 'Rewrite this in a {{ tone | default("friendly") }} tone.\n\n{{ text }}\n'
@@ -26,7 +26,7 @@ def _kept(key: str, field: str) -> dict[str, Any]:
 
 def show_presets() -> None:
     user = session.user()
-    name = show_shelf_bar(PRESETS, session.settings().preset, Preset(system=OUTLINE).text())
+    name = show_file_bar(PRESETS, session.settings().preset, Preset(system=OUTLINE).text())
     saved, key = PRESETS.load(user, name), editor_key(PRESETS, name)
     top = st.container()
     with top.container(horizontal=True, vertical_alignment="center"):
@@ -105,7 +105,7 @@ def _schema_text(saved: Preset, key: str) -> str | None:
 
 def show_templates() -> None:
     user = session.user()
-    name = show_shelf_bar(TEMPLATES, "", _NEW_TEMPLATE)
+    name = show_file_bar(TEMPLATES, "", _NEW_TEMPLATE)
     saved, key = read_text(TEMPLATES.path(user, name)), editor_key(TEMPLATES, name)
     left, right = st.columns(2, gap="large")
     with left.container(key="code_template"):

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from pannier.prompts.named_files import slug
 from pannier.prompts.presets import PRESETS, Preset, save_preset
-from pannier.prompts.shelf import slug
 from pannier.ui import session
 from pannier.ui.layout import errors_shown
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
@@ -11,7 +12,7 @@ from typing import Generic, TypeVar
 
 from pannier.core.errors import PannierError
 from pannier.core.messages import new_id
-from pannier.core.text import decode
+from pannier.core.text import decode, storable
 from pannier.store.user import User
 
 T = TypeVar("T")
@@ -23,7 +24,10 @@ MAX_NAME_LENGTH = 48
 
 def slug(name: str) -> str:
     """Returns a name that is safe as a file name, in Markdown and after a slash."""
-    return "-".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).lower()))[:MAX_NAME_LENGTH].rstrip("-")
+    # Not a regular expression's letters, which lack the vowel marks of Hindi, Thai and many other scripts.
+    letters = unicodedata.normalize("NFKC", name).lower()
+    words = "".join(one if unicodedata.category(one)[0] in "LMN" else " " for one in letters).split()
+    return "-".join(words)[:MAX_NAME_LENGTH].rstrip("-")
 
 
 def text_of(data: bytes, label: str) -> str:
@@ -49,7 +53,7 @@ def _parsed(parse: Callable[[str, str], object], path: Path, _version: tuple[int
 
 
 @dataclass(frozen=True)
-class Shelf(Generic[T]):
+class NamedFiles(Generic[T]):
     noun: str
     folder: str
     suffixes: tuple[str, ...]  # new files get the first
@@ -76,7 +80,9 @@ class Shelf(Generic[T]):
         return path
 
     def load(self, user: User, name: str) -> T:
-        path = self.path(user, name)
+        return self.read(self.path(user, name))
+
+    def read(self, path: Path) -> T:
         facts = path.stat()
         return _parsed(self.parse, path, (facts.st_ino, facts.st_mtime_ns, facts.st_size))  # type: ignore[return-value]
 
@@ -97,13 +103,16 @@ class Shelf(Generic[T]):
     def write(self, user: User, name: str, text: str) -> None:
         """Replaces the file whole or not at all, and never with one that could not be read back."""
         path = self.own(user).get(slug(name)) or user.store.folder / self.folder / f"{slug(name)}{self.suffixes[0]}"
-        self.vet(self.parse(text_of(text.encode(), path.name), path.name))
+        data = storable(text).encode()
+        self.vet(self.parse(text_of(data, path.name), path.name))
         draft = path.with_name(f".{new_id()}")
         try:
             path.parent.mkdir(exist_ok=True)
-            draft.write_bytes(text.encode())
+            draft.write_bytes(data)
             draft.replace(path)
         except OSError as error:
+            with suppress(OSError):
+                draft.unlink()
             raise PannierError(f"{path.name} cannot be saved ({error.strerror}); check the data folder.") from error
 
     def add(self, user: User, file_name: str, data: bytes) -> str:
@@ -115,4 +124,7 @@ class Shelf(Generic[T]):
     def delete(self, user: User, name: str) -> None:
         """Deletes the user's file, which uncovers the shipped one if there is one."""
         if path := self.own(user).get(slug(name)):
-            path.unlink(missing_ok=True)
+            try:
+                path.unlink(missing_ok=True)
+            except OSError as error:
+                raise PannierError(f"{path.name} cannot be deleted ({error.strerror}); check the file.") from error
