@@ -2,15 +2,29 @@
 
 import re
 
+# Colours and cursor moves, window titles and links, and the character set that `tput sgr0` selects.
+_TERMINAL_CODE = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-B]|[78=>])")
+
 
 def decode(data: bytes) -> str | None:
     """Returns a file's text, whatever its encoding, or None if it is not text."""
+    # Other encodings hardly ever form valid UTF-8, so a few stray bytes must not send the whole file to a code page.
+    text = data.decode("utf-8-sig", "replace")
+    beyond_ascii, start = len(text) - len(text.encode("ascii", "ignore")), text[:50_000]
+    if 2 * text.count("\ufffd") <= beyond_ascii and len(printable(start.replace("\r", "\n"))) >= 0.95 * len(start):
+        return text
     import chardet
 
     found = chardet.detect(
         data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data) + 1, prefer_superset=True
     )
     return data.decode(found["encoding"], "replace") if found["encoding"] else None
+
+
+def plain_text(data: bytes) -> str | None:
+    """Decodes a file for a model to read: with one kind of line end, and no terminal codes or padding of NULs."""
+    text = decode(_TERMINAL_CODE.sub(b"", data).replace(bytes(8), b""))
+    return text and text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def shorten(text: str, width: int) -> str:
