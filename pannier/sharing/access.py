@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pannier.core.errors import PannierError
-from pannier.sharing.address import Site, is_loopback
+from pannier.core.network import is_loopback
+from pannier.sharing.address import Site
 from pannier.sharing.links import Link, Links, guest_id_of, new_secret, same_secret
 from pannier.store.user import OWNER_ID
 

@@ -11,6 +11,7 @@ from typing import Self
 import psutil
 
 from pannier.core.errors import PannierError
+from pannier.core.network import is_loopback
 
 # Containers, virtual machines and tunnels have private addresses too, which a teammate in the room cannot reach.
 _VIRTUAL = ("docker", "br-", "bridge", "veth", "virbr", "vmnet", "vmware", "vbox", "tun", "utun", "wg", "tailscale")
@@ -43,10 +44,6 @@ class Site:
         """Returns what a browser may call Pannier, on a connection that reached one of this machine's addresses."""
         names = [reached, *(["localhost"] if is_loopback(reached) else [])]
         return {self.owner_url(port), *(_url(name, port) for name in names)}
-
-
-def is_loopback(address: str) -> bool:
-    return address == "::1" or bool(re.fullmatch(r"127(\.\d+){3}", address))
 
 
 def check_free(address: str, port: int | None) -> None:

@@ -10,11 +10,13 @@ from dataclasses import dataclass, field
 
 import streamlit as st
 
+from pannier.chat.shared_models import may_use
 from pannier.core import paths
 from pannier.core.errors import PannierError
 from pannier.core.settings import Options
 from pannier.defaults import fresh_settings
 from pannier.engine import Engine
+from pannier.servers.base import ModelInfo
 from pannier.sharing.access import Access, SharedAccess
 from pannier.sharing.address import Site, check_free
 from pannier.store.user import OWNER_ID, User
@@ -68,6 +70,12 @@ def current_user() -> User:
     if access.links.link_of(user_id) is None:
         raise PannierError("Your link no longer works; ask for a new one.")
     return engine.guest(user_id)
+
+
+def usable_models() -> list[ModelInfo]:
+    """Returns the models, as last listed, that the running page may offer."""
+    engine, user = launch().engine, current_user()
+    return [model for model in engine.servers.known if may_use(engine.servers, engine.owner, user, model)]
 
 
 def serve(options: Options, *, port: int | None, open_browser: bool, share: bool, host: str | None) -> None:
