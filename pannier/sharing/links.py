@@ -6,11 +6,12 @@ import threading
 import time
 from pathlib import Path
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from pannier.core.errors import PannierError
 from pannier.core.messages import new_id
 from pannier.core.text import shorten
+from pannier.sharing import private_file
 
 MAX_GUESTS_PER_LINK = 200
 
@@ -29,11 +30,20 @@ def guest_id_of(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()[:32]
 
 
+class Assistant(BaseModel):
+    """What a link publishes. The model and the tools are the owner's choice here, so no edit of a preset adds one."""
+
+    preset: str
+    model: str
+    tool_keys: frozenset[str] = frozenset()
+
+
 class Link(BaseModel):
     id: str = Field(default_factory=new_id)
     name: str
     secret: str = Field(default_factory=new_secret)
     created: float = Field(default_factory=time.time)
+    assistant: Assistant | None = None
 
 
 class Guest(BaseModel):
@@ -52,12 +62,7 @@ class Links:
     def __init__(self, home: Path) -> None:
         self._path = home / "secrets" / "links.json"
         self._lock = threading.Lock()
-        try:
-            self._saved = _Saved.model_validate_json(self._path.read_bytes())
-        except FileNotFoundError:
-            self._saved = _Saved()
-        except ValidationError as error:
-            raise PannierError(f"{self._path} is damaged; delete it, and give your guests a new link.") from error
+        self._saved = private_file.load(self._path, _Saved, "give your guests a new link")
 
     def all(self) -> list[Link]:
         return list(self._saved.links.values())
@@ -65,8 +70,8 @@ class Links:
     def guests(self) -> list[Guest]:
         return list(self._saved.guests.values())
 
-    def add(self, name: str) -> Link:
-        link = Link(name=shorten(name, 60) or "Guests")
+    def add(self, name: str, assistant: Assistant | None = None) -> Link:
+        link = Link(name=shorten(name, 60) or "Guests", assistant=assistant)
         with self._lock:
             self._saved.links[link.id] = link
             self._save()
@@ -100,8 +105,4 @@ class Links:
         return self._saved.links.get(guest.link_id) if guest else None
 
     def _save(self) -> None:
-        self._path.parent.mkdir(mode=0o700, exist_ok=True)
-        draft = self._path.with_suffix(".new")
-        draft.touch(mode=0o600)
-        draft.write_text(self._saved.model_dump_json(indent=2), "utf-8")
-        draft.replace(self._path)
+        private_file.save(self._path, self._saved)

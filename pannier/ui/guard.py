@@ -7,7 +7,6 @@ from html import escape
 from pathlib import Path
 
 from starlette.datastructures import MutableHeaders
-from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamlit.proto.AuthRedirect_pb2 import AuthRedirect
@@ -16,7 +15,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg, ForwardMsgMetadata
 from pannier.core.errors import PannierError
 from pannier.sharing.access import JOIN_PATH, SharedAccess, Visit
 from pannier.ui import server
-from pannier.ui.handouts import Handouts
+from pannier.ui.file_access import FileAccess
 
 # Whatever a model or a tool manages to put in the page, the browser fetches nothing from another host.
 POLICY = (
@@ -30,13 +29,20 @@ _REFUSAL = Path(__file__).with_name("sharing").joinpath("refusal.html").read_tex
 # Makes the page load again, so that its user reads why it closed and not Streamlit's advice on CORS.
 _LEAVE = ForwardMsg(auth_redirect=AuthRedirect(url="/"), metadata=ForwardMsgMetadata()).SerializeToString()
 _WRONG_ADDRESS = "Open Pannier at the address that it printed."
+_OTHER_ACCOUNT = (
+    "This Pannier belongs to another account on this machine. To let you in, its owner starts it with "
+    "pannier --share --host 127.0.0.1, which prints a link."
+)
+# Finding a connection's account takes milliseconds. These come by the hundred, and are Streamlit's own files, or
+# drafts, which carry their tab's secret.
+_NOT_PRIVATE = ("/static/", "/api/draft")
 _NO_LINK = "This Pannier opens only by a valid secret link. Ask its owner for one, or look in the terminal."
 
 
 class Guard:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._handouts = Handouts()
+        self._files = FileAccess()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_policy(message: Message) -> None:
@@ -52,29 +58,32 @@ class Guard:
         await app(scope, receive, send_with_policy)
 
     def _choose(self, scope: Scope) -> ASGIApp:
-        access, visit, path = server.launch().access, _visit(scope), scope["path"]
+        access, visit, path = server.launch().access, Visit.of(scope), scope["path"]
         if not access.is_addressed_here(visit):
             return _refusal(scope, _WRONG_ADDRESS)
         if not isinstance(access, SharedAccess):
-            return self._app if access.user_id(visit) else _refusal(scope, _WRONG_ADDRESS)
+            if not access.is_from_this_machine(visit):
+                return _refusal(scope, _WRONG_ADDRESS)
+            is_open = scope["type"] == "http" and path.startswith(_NOT_PRIVATE)
+            return self._app if is_open or access.user_id(visit) else _refusal(scope, _OTHER_ACCOUNT)
         if path.startswith(JOIN_PATH) and scope["type"] == "http":
             return _join(scope, access, visit)
         user_id = access.user_id(visit)
         if user_id is None:
             return _refusal(scope, _NO_LINK)
-        if not self._handouts.allows(user_id, path):
+        if not self._files.allows(user_id, path):
             return _refusal(scope, "This file is not yours, or its address has expired.")
         MutableHeaders(scope=scope)[server.USER_HEADER] = user_id
         if scope["type"] == "http":
             return self._app
-        return _Socket(self._app, self._handouts, user_id, lambda: access.user_id(visit) == user_id)
+        return _Socket(self._app, self._files, user_id, lambda: access.user_id(visit) == user_id)
 
 
 class _Socket:
     """A user's open page. Nothing passes either way from the moment that their link is revoked."""
 
-    def __init__(self, app: ASGIApp, handouts: Handouts, user_id: str, is_admitted: Callable[[], bool]) -> None:
-        self._app, self._handouts, self._user_id, self._is_admitted = app, handouts, user_id, is_admitted
+    def __init__(self, app: ASGIApp, files: FileAccess, user_id: str, is_admitted: Callable[[], bool]) -> None:
+        self._app, self._files, self._user_id, self._is_admitted = app, files, user_id, is_admitted
         self._ended = False
 
     def _is_open(self) -> bool:
@@ -84,7 +93,7 @@ class _Socket:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def checked_send(message: Message) -> None:
             if self._is_open():
-                self._handouts.note(self._user_id, message.get("bytes") or b"")
+                self._files.note(self._user_id, message.get("bytes") or b"")
                 await send(message)
 
         async def checked_receive() -> Message:
@@ -102,14 +111,6 @@ class _Socket:
             return {"type": "websocket.disconnect", "code": 1008}
 
         await self._app(scope, checked_receive, checked_send)
-
-
-def _visit(scope: Scope) -> Visit:
-    connection = HTTPConnection(scope)
-    client = connection.client.host if connection.client else ""
-    # A socket that listens on "::" reports IPv4 addresses in IPv6 form.
-    client, reached = (address.removeprefix("::ffff:") for address in (client, scope["server"][0]))
-    return Visit(dict(connection.headers), connection.cookies, client, reached, scope["server"][1])
 
 
 def _join(scope: Scope, access: SharedAccess, visit: Visit) -> ASGIApp:

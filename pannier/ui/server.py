@@ -12,13 +12,13 @@ import streamlit as st
 
 from pannier.chat.shared_models import may_use
 from pannier.core import paths
-from pannier.core.errors import PannierError
 from pannier.core.settings import Options
 from pannier.defaults import fresh_settings
 from pannier.engine import Engine
 from pannier.servers.base import ModelInfo
 from pannier.sharing.access import Access, SharedAccess
 from pannier.sharing.address import Site, check_free
+from pannier.sharing.guests import guest_user
 from pannier.store.user import OWNER_ID, User
 
 # The guard writes this on every shared request, over whatever the browser sent.
@@ -65,11 +65,7 @@ def current_user() -> User:
     if not isinstance(access, SharedAccess):
         return engine.owner
     user_id = str(st.user.get("pannier_id"))
-    if user_id == OWNER_ID:
-        return engine.owner
-    if access.links.link_of(user_id) is None:
-        raise PannierError("Your link no longer works; ask for a new one.")
-    return engine.guest(user_id)
+    return engine.owner if user_id == OWNER_ID else guest_user(engine, access.links, user_id)
 
 
 def usable_models() -> list[ModelInfo]:
@@ -98,7 +94,7 @@ async def lifespan(app: st.App) -> AsyncIterator[None]:
         greeting = _invitation(access) if isinstance(access, SharedAccess) else f"Pannier is at {url}"
         print(f"{greeting}\nCtrl+C stops it.", flush=True)
         if launch().open_browser:
-            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=[access.browser_url(port())], daemon=True).start()
         yield
 
 

@@ -1,3 +1,4 @@
+import os
 import socket
 import stat
 from types import SimpleNamespace
@@ -6,7 +7,7 @@ import psutil
 import pytest
 
 from pannier.core.errors import PannierError
-from pannier.sharing import links
+from pannier.sharing import account, links
 from pannier.sharing.access import Access, SharedAccess, Visit
 from pannier.sharing.address import Site, check_free
 
@@ -42,6 +43,29 @@ def test_the_owner_needs_both_the_secret_and_this_machine(access):
 
 def test_without_share_another_machine_is_nobody_whatever_the_server_listens_on():
     assert Access(Site()).user_id(visit()) is None
+
+
+@pytest.mark.parametrize("is_own", [account.is_own_account, account._own_process_holds])
+def test_a_connection_counts_only_while_this_account_holds_it(is_own):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        with socket.create_connection(server.getsockname()) as client:
+            ends = client.getsockname(), server.getsockname()
+            assert is_own(*ends)
+        assert not is_own(*ends)
+
+
+def test_the_link_in_the_browsers_command_is_no_use_to_another_account(tmp_path, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname()) as client:
+        (host, port), access = server.getsockname(), SharedAccess(Site(), tmp_path)
+        local = Visit({"host": f"{host}:{port}"}, {}, host, host, port, client.getsockname()[1])
+        secret = access.browser_url(port).rpartition("/")[2]
+        assert access.join(local, secret)[0].startswith("pannier_owner")
+        assert Access(Site()).user_id(local) == "owner"
+        other = os.geteuid() + 1
+        monkeypatch.setattr(os, "geteuid", lambda: other)
+        assert Access(Site()).user_id(local) is None
+        with pytest.raises(PannierError):
+            access.join(local, secret)
 
 
 def test_a_guest_outlasts_a_restart_and_a_change_of_link(access, tmp_path):
