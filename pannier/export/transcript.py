@@ -7,7 +7,6 @@ from datetime import datetime
 from pannier.core.messages import Call, Chat, Message
 from pannier.core.settings import Settings
 from pannier.core.text import counted, duration
-from pannier.documents.shelf import Shelf
 from pannier.store import Store
 
 _ENDINGS = {
@@ -65,7 +64,7 @@ def transcript(store: Store, chat: Chat) -> Transcript:
                 when=local_time(message.created),
                 version=f"version {versions.index(message.id) + 1} of {len(versions)}" if versions[1:] else "",
                 settings=_described(settings) if settings and settings != previous else {},
-                images={one.id: Shelf(store, chat.id).image(one.id) for one in message.attachments},
+                images={one.id: store.attachments.image(chat.id, one.id) for one in message.attachments},
             )
         )
         previous = settings or previous

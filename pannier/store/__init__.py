@@ -3,13 +3,18 @@
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from pannier.store.attachments import Attachments
 from pannier.store.chats import Chats
+from pannier.store.compactions import Compactions
 from pannier.store.database import Database
 from pannier.store.grants import Grants
+from pannier.store.indexes import Indexes
 from pannier.store.messages import Messages
 from pannier.store.outputs import Outputs
+from pannier.store.pins import Pins
 from pannier.store.preferences import Preferences
 from pannier.store.requests import Requests
+from pannier.store.table_files import TableFiles
 
 
 class Store:
@@ -23,6 +28,11 @@ class Store:
         self.requests = Requests(self.db)
         self.outputs = Outputs(self.db)
         self.preferences = Preferences(self.db)
+        self.table_files = TableFiles(self.db)
+        self.indexes = Indexes(self.db)
+        self.pins = Pins(self.db)
+        self.compactions = Compactions(self.db)
+        self.attachments = Attachments(self.db)
 
     def transaction(self) -> AbstractContextManager[object]:
         """Makes the changes inside all or nothing."""

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from pannier.core.messages import Chat
 from pannier.core.settings import Settings
 from pannier.core.text import shorten
+from pannier.search.words import normalized, words
 from pannier.store.database import Database, to_json
-from pannier.store.search import phrase
+from pannier.store.search import typed_words
 
 
 class Listing(NamedTuple):
@@ -58,13 +59,16 @@ class Chats:
         return dict(sorted(map(tuple, self._db.rows(sql)), key=lambda row: row[0].casefold()))
 
     def search(self, text: str, limit: int) -> list[Listing]:
-        """Returns the chats with the text in their title, or all its words in one message."""
-        words = " ".join(f"{phrase(word)}*" for word in text.split()[:20])
-        sql = f"""{_LISTED}
-                 AND (instr(lower(title), lower(?)) OR id IN (
-                     SELECT chat_id FROM messages WHERE id IN (SELECT rowid FROM message_search WHERE body MATCH ?)))
-                 ORDER BY updated DESC LIMIT ?"""
-        return [Listing(*row) for row in self._db.rows(sql, text.strip(), words or '""', limit)]
+        """Returns the chats that hold each of the words: in the title, a message or the name of a file."""
+        found = self._db.rows(f"{_LISTED} ORDER BY updated DESC")
+        sql = """SELECT DISTINCT one.chat_id FROM message_search CROSS JOIN messages one ON one.id = message_search.rowid
+                 WHERE body MATCH ?"""
+        for word, query in zip(words(text), typed_words(text), strict=False):
+            holders = {row[0] for row in self._db.rows(sql, query)} if found else set()
+            found = [row for row in found if row["id"] in holders or word in normalized(row["title"])]
+        if not words(text):  # an emoji, say
+            found = [row for row in found if text.strip() in row["title"]]
+        return [Listing(*row) for row in found[:limit]]
 
     def deleted(self, limit: int) -> list[Listing]:
         sql = "SELECT id, title, deleted FROM chats WHERE listed = 1 AND deleted > 0 ORDER BY deleted DESC LIMIT ?"

@@ -57,7 +57,9 @@ class Messages:
                 self._index(message)
 
     def _index(self, message: Message) -> None:
-        if message.status != "running":
+        if message.status != "running" and not self._db.value(
+            "SELECT 1 FROM sqlite_master WHERE name = 'index_message'"
+        ):
             body = indexable("\n".join([message.text, *(call.result for call in message.calls)]))
             sql = "INSERT OR REPLACE INTO message_search (rowid, body, chat_id) VALUES (?, ?, ?)"
             self._db.run(sql, message.id, body, message.chat_id)
