@@ -25,9 +25,9 @@ def show_first_run(error: PannierError) -> None:
 
 
 def show_obstacle(text: str) -> None:
-    """Stays silent if the last reply already says the same, beside its own Retry."""
+    """Stays silent if the last reply already gives the cause, beside its own Retry."""
     history = session.tab().history
-    if not (history and history[-1].error == text):
+    if not (history and history[-1].status == "error"):
         show_error(text)
         st.button("Try again", icon=":material/refresh:")
 
