@@ -1,8 +1,13 @@
 """Failures that the user can act on. Each message is a plain sentence with the remedy."""
 
+from pannier.core.text import printable
+
 
 class PannierError(Exception):
     """Shown to the user as it is, without a traceback."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())  # it may quote a server, a file or a tool
 
 
 class ServerError(PannierError):
@@ -11,6 +16,14 @@ class ServerError(PannierError):
 
 class ServerDown(ServerError):
     """Nothing answers at the server's address."""
+
+
+class Refused(ServerError):
+    """The server would not take the request as it stood. `reason` has its own words."""
+
+    def __init__(self, message: str, reason: str = "") -> None:
+        super().__init__(message)
+        self.reason = reason
 
 
 class UnreadableCall(ServerError):

@@ -32,3 +32,4 @@ class Sent(BaseModel):
     thinking: str
     calls: list[dict[str, Any]]
     body: dict[str, Any] = {}
+    examples: int = 0  # how many messages after the system's are examples of tool use, and no part of the chat

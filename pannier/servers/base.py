@@ -1,10 +1,12 @@
 """What the engine asks of a model server, and what it gets back."""
 
 from collections.abc import AsyncGenerator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, NotRequired, Protocol, TypedDict
 
 from pannier.core.requests import Ending
+from pannier.core.text import storable
 from pannier.servers.queue import Queue
 
 Json = dict[str, Any]
@@ -29,7 +31,7 @@ class ModelInfo:
     name: str  # what its own server calls it
     digest: str
     window: int
-    capabilities: frozenset[str]  # completion, tools, thinking, vision, embedding
+    capabilities: frozenset[str]  # completion, tools, thinking, vision, embedding; levels if its thinking has no off
     parameters: int = 0  # 0 if unknown
     size: int = 0
     quantization: str = ""
@@ -54,6 +56,7 @@ class Request:
     think: bool = False
     logprobs: int = 0  # how many alternatives to report for each token
     options: Json = field(default_factory=dict)  # further sampling options by Ollama's names, such as stop
+    prefill: str | None = None  # the reply begins with this, without thinking; only what follows is streamed
 
 
 @dataclass
@@ -82,6 +85,17 @@ class Chunk:
         return self.ending is not None and self.ending.cut
 
 
+def text_in(data: Json, name: str) -> str:
+    return storable(data.get(name) or "")
+
+
+def count_in(data: Json, name: str) -> int:
+    """A reply is worth keeping though a figure about it is missing, null or no number."""
+    with suppress(KeyError, TypeError, ValueError, OverflowError):
+        return max(0, int(data[name]))
+    return 0
+
+
 class Server(Protocol):
     url: str
     chat_url: str
@@ -89,6 +103,8 @@ class Server(Protocol):
 
     async def models(self) -> list[ModelInfo]:
         """Lists every model, embedding models included."""
+
+    def can_prefill(self, request: Request) -> bool: ...
 
     def body(self, request: Request) -> Json:
         """Returns the JSON that `stream` posts to `chat_url`."""

@@ -64,54 +64,47 @@ def base_url(typed: str, api: Api) -> str:
 class Endpoints:
     def __init__(self, home: Path, preferences: Preferences) -> None:
         self._home, self._preferences = home, preferences
-        self._servers: dict[str, Server] = {}
-        self.all = self._stored()
+        self._servers: dict[tuple[str, ...], Server] = {}
 
-    def _stored(self) -> dict[str, Endpoint]:
+    @property
+    def all(self) -> dict[str, Endpoint]:
+        """Read afresh, as another Pannier or a restored backup may have changed them."""
         return self._preferences.get(_ENDPOINTS)
 
     def _store(self, name: str, endpoint: Endpoint | None) -> None:
-        """Changes one entry, leaving those that another Pannier has added meanwhile."""
-        changed = {key: one for key, one in (self._stored() | {name: endpoint}).items() if one}
-        self._preferences.set(_ENDPOINTS, changed)
-        self.all = changed
+        self._preferences.set(_ENDPOINTS, {key: one for key, one in (self.all | {name: endpoint}).items() if one})
 
     def owner_of(self, model_id: str) -> Endpoint | None:
         name, separator, _ = model_id.partition(SEPARATOR)
         return self.all.get(name.lower()) if separator else None
 
     def server(self, endpoint: Endpoint) -> Server:
-        if endpoint.name not in self._servers:
-            key = read_key(endpoint.key_name, self._home) if endpoint.key_name else ""
-            kind = Ollama if endpoint.api == "ollama" else OpenAICompatible
-            self._servers[endpoint.name] = kind(endpoint.url, endpoint.prefix, key, endpoint.name)
-        return self._servers[endpoint.name]
+        def key() -> str:
+            return read_key(endpoint.key_name, self._home) if endpoint.key_name else ""
+
+        identity = endpoint.name, endpoint.url, endpoint.api, endpoint.key_name
+        if identity not in self._servers:
+            given = endpoint.url, endpoint.prefix, key, endpoint.name
+            is_ollama = endpoint.api == "ollama"
+            self._servers[identity] = Ollama(*given) if is_ollama else OpenAICompatible(*given, self._preferences)
+        return self._servers[identity]
 
     async def add(self, endpoint: Endpoint) -> Endpoint:
         """Keeps an endpoint only once it has listed its models."""
         name = endpoint.name.strip().lower()
         if not re.fullmatch(r"[a-z0-9][a-z0-9._-]{0,29}", name):
             raise PannierError("Give the server a name of up to 30 letters, digits and hyphens, such as gpu-box.")
-        if name in self._stored():
+        if name in self.all:
             raise PannierError(f"There is already a server called {name}; remove it, or choose another name.")
         tidied = {"name": name, "url": base_url(endpoint.url, endpoint.api), "key_name": endpoint.key_name.strip()}
         endpoint = endpoint.model_copy(update=tidied)
-        try:
-            endpoint.models = await self._list(endpoint)
-        except PannierError:
-            await self._disconnect(name)
-            raise
+        endpoint.models = await self._list(endpoint)
         self._store(name, endpoint)
         return endpoint
 
     async def refresh(self, endpoint: Endpoint) -> list[ModelInfo]:
-        try:
-            models = await self._list(endpoint)
-        except PannierError:
-            if endpoint.key_name:
-                self._servers.pop(endpoint.name, None)  # so that a mended key is read again
-            raise
-        if models != endpoint.models and endpoint.name in self._stored():
+        models = await self._list(endpoint)
+        if models != endpoint.models and endpoint.name in self.all:
             self._store(endpoint.name, endpoint.model_copy(update={"models": models}))
         return models
 
@@ -123,15 +116,10 @@ class Endpoints:
 
     async def remove(self, name: str) -> None:
         self._store(name, None)
-        await self._disconnect(name)
-
-    async def _disconnect(self, name: str) -> None:
-        if server := self._servers.pop(name, None):
-            await server.close()
 
     async def close(self) -> None:
-        for name in list(self._servers):
-            await self._disconnect(name)
+        for server in self._servers.values():
+            await server.close()
 
 
 def _as_told(endpoint: Endpoint, model: ModelInfo) -> ModelInfo:

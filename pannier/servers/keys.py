@@ -4,13 +4,13 @@ import os
 import tomllib
 from pathlib import Path
 
-from pannier.core import paths
+from pannier.core import paths, secrets
 from pannier.core.errors import PannierError
 
 
 def read_key(name: str, home: Path) -> str:
     """No message repeats the name, as people paste the key itself in its place."""
-    key = (os.environ.get(name) or _secret(name, home)).strip()
+    key = find_value(name, home).strip()
     if not key:
         raise PannierError(
             "No environment variable or secret has the name given for the key; "
@@ -18,10 +18,13 @@ def read_key(name: str, home: Path) -> str:
         )
     if not (key.isascii() and key.isprintable()):
         raise PannierError("The key holds a line break or a character that no key has; copy it again.")
+    secrets.remember(key)
     return key
 
 
-def _secret(name: str, home: Path) -> str:
+def find_value(name: str, home: Path) -> str:
+    if given := os.environ.get(name):
+        return given
     for folder in (home / "secrets", paths.APP / ".streamlit", Path.home() / ".streamlit"):
         path = folder / "secrets.toml"
         try:

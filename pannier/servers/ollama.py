@@ -1,99 +1,142 @@
-"""Ollama's own API. The `ollama` client drops `truncate`, nested schemas and `remote_host`, so this posts directly."""
+"""Ollama's own API.
+
+Prompts and the list of models go through httpx, because the `ollama` package drops `truncate`, nested schemas and
+`remote_host`. The package carries the rest.
+"""
 
 import asyncio
+import json
 import os
 import re
-from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from contextlib import aclosing, suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import httpx
 
-from pannier.core.errors import PannierError, ServerError
+from pannier.core.digest import file_digest
+from pannier.core.errors import PannierError, Refused, ServerError
 from pannier.core.requests import Ending
-from pannier.servers.base import Chunk, Json, ModelInfo, Request
-from pannier.servers.http import Connection
+from pannier.core.text import shorten
+from pannier.servers.base import Chunk, Json, ModelInfo, Request, count_in, text_in
+from pannier.servers.http import QUICK_SECONDS, SLOW_SECONDS, Connection, Key
 from pannier.servers.ollama_client import connect
 from pannier.servers.queue import Queue
 
 if TYPE_CHECKING:
     import ollama
 
+T = TypeVar("T")
+
 # Ollama's five minutes would unload the model, and lose the cached prompt, over a coffee.
 KEEP_ALIVE = "30m"
 UNKNOWN_WINDOW = 4096
 # Before this version, a model with a built-in parser ignores `format` in a chat when it is told not to think.
 FORMAT_MENDED = (0, 31, 2)
+# A model that cannot stop thinking gets these tokens on top, or its thoughts would use up a short answer's limit.
+LOW_THINKING_TOKENS = 512
+RENDERINGS_KEPT = 8
+MARK = "PannierEndOfMessage"
+# Ollama's move to llama.cpp's file format leaves such a second name for a model.
+_INTERNAL_NAME = re.compile(r"(.*/)?llamacpp:(sha256[-:])?[0-9a-f]{8,}")
 
 
 def url_from_host(host: str) -> str:
     """Reads a value of OLLAMA_HOST as Ollama does."""
-    host = host.strip().strip("\"'")
-    has_scheme = "://" in host
-    address, slash, path = host.partition("/")
-    if not has_scheme:
-        address = f"127.0.0.1{address}" if address[:1] in ("", ":") else address
-        port = "" if re.search(r":\d+$", address) else ":11434"
-    try:
-        url = httpx.URL(host if has_scheme else f"http://{address}{port}{slash}{path}")
-    except httpx.InvalidURL as error:
-        raise PannierError(f"{host} is not a server's address; write it like 127.0.0.1:11434.") from error
-    # The variable doubles as the address to listen on.
-    loopback = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(url.host, url.host)
-    return str(url.copy_with(host=loopback)).rstrip("/")
+    given = host.strip().strip("\"'")
+    scheme, _, rest = ("https://ollama.com" if given == "ollama.com" else given).rpartition("://")
+    address, slash, path = rest.partition("/")
+    if re.fullmatch(r"[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*", address, re.I):
+        address = f"[{address}]"
+    if address[:1] in ("", ":"):
+        address = f"127.0.0.1{address}"
+    port = "" if scheme or re.search(r":\d+$", address) else ":11434"
+    with suppress(httpx.InvalidURL, ValueError):
+        url = httpx.URL(f"{scheme or 'http'}://{address}{port}{slash}{path}")
+        if url.scheme in ("http", "https") and url.host.encode("idna") and (url.port is None or 0 < url.port < 65536):
+            # The variable doubles as the address to listen on.
+            loopback = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(url.host, url.host)
+            return str(url.copy_with(host=loopback)).rstrip("/")
+    raise PannierError(
+        f"{given.rpartition('@')[2]} is not a server's address; write it like 127.0.0.1:11434, with a port up to 65535."
+    )
 
 
 class Ollama:
-    def __init__(self, url: str, prefix: str = "", key: str = "", name: str = "") -> None:
+    def __init__(self, url: str, prefix: str = "", key: Key = str, name: str = "") -> None:
         """`prefix` goes before this server's model names to make their ids. An added server has a `name`."""
-        self.url, self.chat_url, self._prefix = url, f"{url}/api/chat", prefix
         parallel = os.environ.get("OLLAMA_NUM_PARALLEL", "")
         self.queue = Queue(max(1, int(parallel)) if parallel.isdecimal() else 1)
         remedy = "choose another model" if name else "run `pannier setup`"
         self.http = Connection(url, name or "Ollama", f"start it with `ollama serve`, or {remedy}", key)
+        self.url, self.chat_url, self._prefix = self.http.url, f"{self.http.url}/api/chat", prefix
         self._known: dict[tuple[str, str, str], ModelInfo] = {}
-        self._version: tuple[int, ...] | None = None
+        self._renderings: dict[int, str] = {}
 
     @cached_property
     def _client(self) -> "ollama.AsyncClient":
         return connect(self.http)
 
+    async def _ask(self, request: Awaitable[T], seconds: float = QUICK_SECONDS) -> T:
+        with self.http.translated():
+            return await asyncio.wait_for(request, seconds)
+
+    async def version(self) -> tuple[int, ...]:
+        answer = await self.http.json("api/version")
+        return tuple(map(int, re.findall(r"\d+", str(answer))[:3]))
+
     async def models(self) -> list[ModelInfo]:
         listing = await self.http.json("api/tags")
         if not (isinstance(listing, dict) and "models" in listing):
             raise ServerError(f"What answers at {self.url} is not Ollama; check the address.")
-        return list(await asyncio.gather(*map(self._describe, listing["models"] or [])))
+        with self.http.translated():
+            entries = {one["name"]: one for one in listing["models"] or [] if not _INTERNAL_NAME.fullmatch(one["name"])}
+            return list(await asyncio.gather(*map(self._describe, entries.values())))
 
     async def _describe(self, entry: Json) -> ModelInfo:
         key = entry["name"], entry.get("digest", ""), entry.get("remote_host", "")
         if key not in self._known:
             try:
-                self._known[key] = self._model_info(entry, await self.http.json("api/show", {"model": entry["name"]}))
+                shown = await self._ask(self._client.show(entry["name"]))
+                self._known[key] = self._model_info(entry, shown.model_dump(exclude_none=True))
             except ServerError:
                 # One damaged model must not hide the others. Choosing it brings the server's own error.
                 return self._model_info(entry, {})
         return self._known[key]
 
     def _model_info(self, entry: Json, shown: Json) -> ModelInfo:
-        name, facts = entry["name"], shown.get("model_info") or {}
-        proxied = entry.get("remote_host") or shown.get("remote_host") or ""
+        name, facts = entry["name"], shown.get("modelinfo") or {}
+        proxied = entry.get("remote_host") or ""
         if not proxied and name.endswith((":cloud", "-cloud")):
             proxied = "ollama.com"
         rendered_in_code = re.search(r"^RENDERER ", shown.get("modelfile", ""), re.M)
+        able = set(shown.get("capabilities") or entry.get("capabilities") or ["completion"])
+        # Ollama tells the harmony format, in which thinking has levels and no off, by the same architectures.
+        if "ThinkLevel" in shown.get("template", "") or facts.get("general.architecture") in ("gptoss", "gpt-oss"):
+            able.add("levels")
         return ModelInfo(
             id=self._prefix + name,
             name=name,
-            digest=entry.get("digest", ""),
-            window=facts.get(f"{facts.get('general.architecture')}.context_length") or UNKNOWN_WINDOW,
-            capabilities=frozenset(shown.get("capabilities") or ["completion"]),
-            parameters=facts.get("general.parameter_count") or 0,
-            size=entry.get("size", 0),
-            quantization=(entry.get("details") or {}).get("quantization_level", ""),
+            digest=text_in(entry, "digest"),
+            window=count_in(facts, f"{facts.get('general.architecture')}.context_length") or UNKNOWN_WINDOW,
+            capabilities=frozenset(able),
+            parameters=count_in(facts, "general.parameter_count"),
+            size=count_in(entry, "size"),
+            quantization=text_in(entry.get("details") or {}, "quantization_level"),
             template="" if rendered_in_code else shown.get("template", ""),
             remote_host=httpx.URL(proxied).host or proxied or self.http.remote_host,
         )
+
+    def can_prefill(self, request: Request) -> bool:
+        """A prefill needs the prompt as text, which a cloud model does not give and images are no part of."""
+        has_images = any(message.get("images") for message in request.messages)
+        return self._runs(request.model) and not (has_images or "levels" in request.model.capabilities)
+
+    def _runs(self, model: ModelInfo) -> bool:
+        return model.remote_host == self.http.remote_host
 
     def body(self, request: Request) -> Json:
         sampling = {"temperature": request.temperature, "top_p": request.top_p, **request.options}
@@ -106,44 +149,47 @@ class Ollama:
             "shift": False,
             "keep_alive": KEEP_ALIVE,
         }
+        if request.prefill:
+            body["messages"].append({"role": "assistant", "content": request.prefill})
         if request.tools:
             body["tools"] = request.tools
         if request.format:
             body["format"] = request.format
-        if "thinking" in request.model.capabilities:
+        if {"thinking", "levels"} <= request.model.capabilities:
+            body["think"] = "medium" if request.think else "low"
+            body["options"]["num_predict"] += 0 if request.think or request.max_tokens == 1 else LOW_THINKING_TOKENS
+        elif "thinking" in request.model.capabilities:
             body["think"] = request.think
         if request.logprobs:
             body |= {"logprobs": True, "top_logprobs": request.logprobs}
         return body
 
-    async def stream(self, request: Request) -> AsyncGenerator[Chunk]:
-        finished = False
+    def stream(self, request: Request) -> AsyncGenerator[Chunk]:
+        return self.http.answer(request, self._chunks(request))
+
+    async def _chunks(self, request: Request) -> AsyncGenerator[Chunk]:
         async with aclosing(self.http.lines(*await self._route(request))) as lines:
             async for line in lines:
-                chunk = _chunk(self.http.parse(line))
-                finished = finished or chunk.ending is not None
+                with self.http.translated():
+                    chunk = _chunk(self.http.parse(line))
                 yield chunk
-        if not finished:
-            raise self.http.unfinished()
 
     async def _route(self, request: Request) -> tuple[str, Json]:
         body = self.body(request)
-        if not await self._loses_format(request):
+        if request.prefill is None and not await self._loses_format(request):
             return "api/chat", body
         # The same prompt, sent raw, keeps both the grammar and the cached prefix.
         images = [image for message in request.messages for image in message.get("images", [])]
         kept = {name: value for name, value in body.items() if name not in ("messages", "tools")}
+        if "think" in kept:
+            kept["think"] = False  # left out, it would be on
         return "api/generate", kept | {"prompt": await self._render(request), "raw": True, "images": images}
 
     async def _loses_format(self, request: Request) -> bool:
         model = request.model
-        parsed_in_code = not model.template and model.remote_host == self.http.remote_host
-        if not (request.format and parsed_in_code and "thinking" in model.capabilities) or request.think:
-            return False
-        if self._version is None:
-            version = (await self.http.json("api/version")).get("version", "")
-            self._version = tuple(map(int, re.findall(r"\d+", version)[:3]))
-        return self._version < FORMAT_MENDED
+        parsed_in_code = not model.template and self._runs(model)
+        is_told_not_to_think = self.body(request).get("think") is False
+        return bool(request.format and parsed_in_code and is_told_not_to_think) and await self.version() < FORMAT_MENDED
 
     async def render(self, request: Request) -> str:
         if request.model.remote_host:
@@ -151,13 +197,30 @@ class Ollama:
         return await self._render(request)
 
     async def _render(self, request: Request) -> str:
+        if request.prefill is None:
+            return await self._rendering(request)
+        plain = replace(request, prefill=None, think=False)
+        if not (request.think and "thinking" in request.model.capabilities):
+            return await self._rendering(plain) + request.prefill
+        # Some templates say at their top whether to think. That top is cached, so only the end may say not to.
+        last = request.messages[-1].copy()
+        text = last["content"].rstrip()
+        last["content"] = text + MARK + last["content"][len(text) :]
+        marked = replace(plain, messages=[*request.messages[:-1], last])
+        start = (await self._rendering(replace(marked, think=True))).rpartition(MARK)[0]
+        return start + (await self._rendering(marked)).rpartition(MARK)[2] + request.prefill
+
+    async def _rendering(self, request: Request) -> str:
         # An Ollama too old to know the flag answers instead; one token keeps that short.
-        body = self.body(replace(request, max_tokens=1)) | {"stream": False, "_debug_render_only": True}
-        answer = await self.http.json("api/chat", body, slow=True)
-        rendered = (answer.get("_debug_info") or {}).get("rendered_template")
-        if rendered is None:
-            raise ServerError("This Ollama cannot render a prompt; upgrade it to see one.")
-        return str(rendered)
+        body = self.body(replace(request, max_tokens=1, format=None, logprobs=0))
+        key = hash(json.dumps([request.model.digest, body | {"options": None}]))
+        if key not in self._renderings:
+            answer = await self.http.json("api/chat", body | {"stream": False, "_debug_render_only": True}, slow=True)
+            rendered = (answer.get("_debug_info") or {}).get("rendered_template")
+            if rendered is None:
+                raise ServerError("This Ollama cannot render a prompt; upgrade it.")
+            self._renderings = dict([*self._renderings.items(), (key, str(rendered))][-RENDERINGS_KEPT:])
+        return self._renderings[key]
 
     async def read(self, request: Request, text: str) -> None:
         """Puts the start of a rendered prompt in the server's cache."""
@@ -166,27 +229,57 @@ class Ollama:
         await self.http.json("api/generate", kept | {"prompt": text, "raw": True, "stream": False}, slow=True)
 
     async def embed(self, model: ModelInfo, texts: list[str]) -> list[list[float]]:
-        with self.http.translated():
-            answer = await self._client.embed(model.name, texts, keep_alive=KEEP_ALIVE)
+        answer = await self._ask(self._client.embed(model.name, texts, keep_alive=KEEP_ALIVE), SLOW_SECONDS)
         return [list(vector) for vector in answer.embeddings]
 
-    async def loaded(self) -> set[str]:
-        """Returns the names of the models that are in memory."""
-        return {entry["name"] for entry in (await self.http.json("api/ps")).get("models") or []}
+    async def loaded(self) -> dict[str, int]:
+        """Returns the name and the context size of each model that is in memory."""
+        return {one.name or "": one.context_length or 0 for one in (await self._ask(self._client.ps())).models}
+
+    async def load(self, name: str) -> None:
+        await self._ask(self._client.generate(name), SLOW_SECONDS)
 
     async def unload(self, name: str) -> None:
-        await self.http.json("api/generate", {"model": name, "keep_alive": 0, "stream": False})
+        await self._ask(self._client.generate(name, keep_alive=0))
 
     async def delete(self, name: str) -> None:
-        await self.http.send("DELETE", "api/delete", json={"model": name})
+        await self._ask(self._client.delete(name))
 
-    async def progress(self, path: str, body: Json) -> AsyncGenerator[Json]:
-        """Yields the updates of a pull or an import, one with an error included."""
-        update: Json = {}
-        async with aclosing(self.http.lines(path, body)) as lines:
-            async for line in lines:
-                yield (update := self.http.decode(line))
-        if update.get("status") != "success":
+    async def upload(self, path: Path, on_sent: Callable[[int], None]) -> str:
+        """Returns the digest by which `create` names the file. The package's own upload tells no progress."""
+
+        async def contents() -> AsyncIterator[bytes]:
+            with path.open("rb") as file:
+                while data := await asyncio.to_thread(file.read, 1 << 22):
+                    on_sent(len(data))
+                    yield data
+
+        digest = f"sha256:{await asyncio.to_thread(file_digest, path)}"
+        await self.http.upload(f"api/blobs/{digest}", contents(), path.stat().st_size)
+        return digest
+
+    def pull(self, name: str) -> AsyncGenerator["ollama.ProgressResponse"]:
+        return self._progress(self._client.pull(name, stream=True))
+
+    def create(
+        self, name: str, files: dict[str, str], quantize: str | None
+    ) -> AsyncGenerator["ollama.ProgressResponse"]:
+        return self._progress(self._client.create(name, quantize, files=files, stream=True))
+
+    async def _progress(self, started: Awaitable[AsyncIterator[Any]]) -> AsyncGenerator["ollama.ProgressResponse"]:
+        from ollama import ResponseError
+
+        status = None
+        try:
+            with self.http.translated():
+                async for update in await started:
+                    status = update.status
+                    yield update
+        except ResponseError as error:
+            raise Refused(
+                f"Ollama failed ({shorten(str(error.error), 300)}); start again.", str(error.error)
+            ) from error
+        if status != "success":
             raise ServerError("Ollama stopped before it had finished; start again to resume.")
 
     async def close(self) -> None:
@@ -197,10 +290,11 @@ class Ollama:
 
 def _chunk(data: Json) -> Chunk:
     message = data.get("message") or {}
+    functions = [call["function"] for call in message.get("tool_calls") or []]
     return Chunk(
-        text=message.get("content") or data.get("response") or "",
-        thinking=message.get("thinking") or "",
-        calls=[call["function"] for call in message.get("tool_calls") or []],
+        text=text_in(message, "content") or text_in(data, "response"),
+        thinking=text_in(message, "thinking"),
+        calls=[{"name": text_in(one, "name"), "arguments": dict(one.get("arguments") or {})} for one in functions],
         logprobs=data.get("logprobs") or [],
         ending=_ending(data) if data.get("done") else None,
     )
@@ -209,9 +303,9 @@ def _chunk(data: Json) -> Chunk:
 def _ending(data: Json) -> Ending:
     return Ending(
         cut=data.get("done_reason") == "length",
-        prompt_tokens=data.get("prompt_eval_count", 0),
-        reply_tokens=data.get("eval_count", 0),
-        load_seconds=data.get("load_duration", 0) / 1e9,
-        read_seconds=data.get("prompt_eval_duration", 0) / 1e9,
-        write_seconds=data.get("eval_duration", 0) / 1e9,
+        prompt_tokens=count_in(data, "prompt_eval_count"),
+        reply_tokens=count_in(data, "eval_count"),
+        load_seconds=count_in(data, "load_duration") / 1e9,
+        read_seconds=count_in(data, "prompt_eval_duration") / 1e9,
+        write_seconds=count_in(data, "eval_duration") / 1e9,
     )

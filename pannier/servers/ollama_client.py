@@ -5,8 +5,6 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-import httpx
-
 from pannier.servers.http import Connection
 
 if TYPE_CHECKING:
@@ -18,16 +16,8 @@ def connect(connection: Connection) -> "ollama.AsyncClient":
     with _environment(OLLAMA_HOST="", no_proxy="*"):
         import ollama
 
-    async def authorize(request: httpx.Request) -> None:
-        del request.headers["Authorization"]
-        request.headers.update(connection.headers)
-
-    return ollama.AsyncClient(
-        connection.url,
-        headers={"Authorization": "replaced"},  # given none, it sends OLLAMA_API_KEY to any host
-        event_hooks={"request": [authorize], "response": [connection.check]},
-        **connection.options,
-    )
+    # Given no such header, it would send OLLAMA_API_KEY to any host. The connection replaces or removes this one.
+    return ollama.AsyncClient(connection.url, headers={"Authorization": "none"}, **connection.options)
 
 
 @contextlib.contextmanager

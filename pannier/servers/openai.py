@@ -1,19 +1,21 @@
 """Any server with OpenAI's chat API: vLLM, llama.cpp, LiteLLM, Ollama's /v1, a cloud service."""
 
 import re
-import time
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import replace
+from typing import Any
 
 import httpx
 
-from pannier.core.errors import ServerDown, ServerError
-from pannier.servers.base import Chunk, Json, ModelInfo, Request
-from pannier.servers.http import Connection
+from pannier.core.errors import Refused, ServerDown, ServerError
+from pannier.servers import adapting
+from pannier.servers.base import Chunk, Json, ModelInfo, Request, count_in
+from pannier.servers.http import Connection, Key
 from pannier.servers.ollama import UNKNOWN_WINDOW, Ollama
-from pannier.servers.openai_wire import Answer, chat_body
+from pannier.servers.openai_wire import Answer, chat_body, software
 from pannier.servers.queue import Queue
+from pannier.store.preferences import Preferences
 
 # These servers batch requests or queue them themselves.
 SLOTS = 4
@@ -24,7 +26,7 @@ _NOT_FOR_CHAT = re.compile(r"rerank|whisper|\btts\b|dall-e|moderation", re.I)
 
 
 class OpenAICompatible:
-    def __init__(self, url: str, prefix: str, key: str, name: str) -> None:
+    def __init__(self, url: str, prefix: str, key: Key, name: str, preferences: Preferences) -> None:
         self.url, self.chat_url, self._prefix = url, f"{url}/chat/completions", prefix
         self.queue = Queue(SLOTS)
         self.http = Connection(url, name, "check that it runs, or choose another model", key)
@@ -32,13 +34,14 @@ class OpenAICompatible:
         self._ollama = Ollama(self._root, prefix, key, name)
         self._is_ollama: bool | None = None
         self._loaded_windows: dict[str, int] = {}
-        self._refuses_logprobs: set[str] = set()
+        self._preferences = preferences
+        self._said: set[tuple[str, str, str]] = set()
 
     async def models(self) -> list[ModelInfo]:
         """A window of 0 means that the server does not tell it."""
         if self._is_ollama:
             return await self._ollama_models()
-        listing = await self.http.json("models")
+        listing = await self._listing()
         entries = (listing.get("data", listing) or []) if isinstance(listing, dict) else listing
         if not (isinstance(entries, list) and all(isinstance(one, dict) and "id" in one for one in entries)):
             raise ServerError(f"{self.http.name} did not answer with a list of models; check its address, {self.url}.")
@@ -47,7 +50,20 @@ class OpenAICompatible:
             self._is_ollama = "version" in await self._optional("api/version")
             return await self.models()
         properties = await self._optional("props") if "llamacpp" in owners else {}
-        return [self._model_info(entry, properties) for entry in entries]
+        with self.http.translated():
+            return list({entry["id"]: self._model_info(entry, properties) for entry in entries}.values())
+
+    async def _listing(self) -> Any:
+        try:
+            return await self.http.json("models")
+        except Refused as refusal:
+            # Anthropic lists its models by its own rules, twenty at a time, though it chats by OpenAI's.
+            headers = {"anthropic-version": "2023-06-01", "x-api-key": self.http.key()}
+            with suppress(Refused):
+                listing = await self.http.json("models", headers=headers)
+                has_more = isinstance(listing, dict) and listing.get("has_more")
+                return await self.http.json("models?limit=1000", headers=headers) if has_more else listing
+            raise refusal
 
     async def _optional(self, path: str) -> Json:
         """Asks for what one kind of server offers outside OpenAI's API."""
@@ -68,8 +84,8 @@ class OpenAICompatible:
             digest=f"{owner if owner in _ENGINES else 'openai'}:{self.url}:{name}",
             window=next((window for window in told if isinstance(window, int) and window > 0), 0),
             capabilities=_capabilities(entry, properties),
-            parameters=meta.get("n_params") or 0,
-            size=meta.get("size") or 0,
+            parameters=count_in(meta, "n_params"),
+            size=count_in(meta, "size"),
             remote_host=self.http.remote_host or passed_on,
         )
 
@@ -84,47 +100,69 @@ class OpenAICompatible:
             for model in await self._ollama.models()
         ]
 
-    def body(self, request: Request) -> Json:
-        if request.model.name in self._refuses_logprobs:
-            request = replace(request, logprobs=0)
-        return chat_body(request, _software(request.model), httpx.URL(self.url).host)
+    def can_prefill(self, request: Request) -> bool:
+        return False
 
-    async def stream(self, request: Request) -> AsyncGenerator[Chunk]:
-        answer = Answer(time.monotonic())
-        async with aclosing(self._lines(request)) as lines:
-            async for line in lines:
-                field, _, data = line.strip().partition(b":")
+    def body(self, request: Request) -> Json:
+        return adapting.adapted(chat_body(request), adapting.learned(self._preferences, request.model))
+
+    def stream(self, request: Request) -> AsyncGenerator[Chunk]:
+        return self.http.answer(request, self._chunks(request))
+
+    async def _chunks(self, request: Request) -> AsyncGenerator[Chunk]:
+        answer, name = Answer(request), request.model.name
+        line, lines = await self._accept(request)
+        async with aclosing(lines):
+            yield Chunk(notices=self._notices(request))
+            while line:
+                field, _, data = (part.strip() for part in line.partition(b":"))
                 if field == b"error":  # how older versions of llama.cpp report one
                     self.http.parse(b'{"error":' + data + b"}")
-                if field == b"data" and data.strip() != b"[DONE]":
-                    yield answer.read(self.http.parse(data))
-        if not answer.finish_reason:
-            raise self.http.unfinished()
+                with self.http.translated():
+                    chunk = answer.read(self.http.parse(data)) if field == b"data" and data[:1] == b"{" else None
+                if chunk:
+                    yield chunk
+                line = b"" if data == b"[DONE]" else await anext(lines, b"")
         if answer.finish_reason == "content_filter":
             raise ServerError(f"{self.http.name} withheld the reply by its content filter; put it another way.")
-        last = answer.last()
-        if _software(request.model) == "ollama" and request.model.name not in self._loaded_windows:
-            loaded = (await self._optional("api/ps")).get("models") or []
-            windows = {entry["name"]: entry.get("context_length", 0) for entry in loaded}
-            self._loaded_windows[request.model.name] = windows.get(request.model.name, 0)
-        yield last
+        if answer.finish_reason:
+            last = answer.last()
+            if software(request.model) == "ollama" and name not in self._loaded_windows:
+                with suppress(ServerError):
+                    self._loaded_windows[name] = (await self._ollama.loaded()).get(name, 0)
+            yield last
 
-    async def _lines(self, request: Request) -> AsyncGenerator[bytes]:
-        """Guided mode asks for probabilities but can do without, and some services refuse a request for them."""
+    async def _accept(self, request: Request) -> tuple[bytes, AsyncGenerator[bytes]]:
+        """Sends the request, adapted until the server takes it. Returns the answer's first line and the others."""
+        known = adapting.learned(self._preferences, request.model)
+        names = list(known)
         while True:
-            body = self.body(request)
+            body = adapting.adapted(chat_body(request), names)
+            lines = self.http.lines("chat/completions", body)
             try:
-                async with aclosing(self.http.lines("chat/completions", body)) as lines:
-                    async for line in lines:
-                        yield line
-                return
-            except ServerError as error:
-                if not ("logprobs" in body and "logprobs" in str(error)):
+                first = await anext(lines, b"")
+            except Refused as refusal:
+                name = adapting.next_to_try(body, refusal.reason)
+                if name is None or name in names[len(known) :]:
                     raise
-                self._refuses_logprobs.add(request.model.name)
+                names.append(name)
+            else:
+                if names != known:  # only now is it sure that they helped
+                    adapting.remember(self._preferences, request.model, names)
+                return first, lines
+
+    def _notices(self, request: Request) -> list[str]:
+        """Tells of each change once in a run, and again when the user gives another value that is not sent."""
+        body, model, notices = chat_body(request), request.model, []
+        for name in adapting.learned(self._preferences, model):
+            said = model.id, name, str(body.get(name))
+            if said not in self._said and adapting.adapted(body, [name]) != body:
+                self._said.add(said)
+                notices.append(adapting.notice(model, name))
+        return notices
 
     async def render(self, request: Request) -> str:
-        if request.model.remote_host or _software(request.model) != "llamacpp":
+        if request.model.remote_host or software(request.model) != "llamacpp":
             raise ServerError(f"{self.http.name} is not asked to render prompts, so only the messages are shown.")
         return str((await self.http.json(f"{self._root}/apply-template", self.body(request)))["prompt"])
 
@@ -136,11 +174,6 @@ class OpenAICompatible:
     async def close(self) -> None:
         await self.http.close()
         await self._ollama.close()
-
-
-def _software(model: ModelInfo) -> str:
-    """Returns ollama, llamacpp, vllm or openai. The digest holds it, as a model may come from a stored list."""
-    return model.digest.partition(":")[0]
 
 
 def _capabilities(entry: Json, properties: Json) -> frozenset[str]:

@@ -4,17 +4,31 @@ import asyncio
 import contextlib
 import os
 from pathlib import Path
+from typing import Protocol
 
 from pannier.core.errors import NoModel, PannierError, ServerDown, ServerError
 from pannier.servers.base import ModelInfo, Server
 from pannier.servers.endpoints import SEPARATOR, Endpoint, Endpoints
+from pannier.servers.keys import read_key
 from pannier.servers.ollama import Ollama, url_from_host
 from pannier.setup.managed import ManagedOllama
 from pannier.store.preferences import Preference, Preferences
 
 CHOSEN_MODEL = Preference("default_model", str, "")
-# The one that the set-up offers: small, and trained on twelve languages.
-EMBEDDING_MODEL = "granite-embedding:278m"
+EMBEDDING_MODEL = "granite-embedding-107m-multilingual"  # the one that the set-up offers
+
+
+class Managed(Protocol):
+    """An Ollama that starts and stops with Pannier. Both methods block."""
+
+    @property
+    def kind(self) -> str:
+        """Is "private", "installed" or, if the set-up has chosen none, empty."""
+
+    def join(self) -> str:
+        """Starts it if need be, and returns its address."""
+
+    def leave(self) -> None: ...
 
 
 def is_called(model: ModelInfo, name: str) -> bool:
@@ -26,11 +40,13 @@ def _for_chat(models: list[ModelInfo]) -> list[ModelInfo]:
 
 
 class Servers:
-    def __init__(self, home: Path, preferences: Preferences) -> None:
+    def __init__(self, home: Path, preferences: Preferences, managed: Managed | None = None) -> None:
         host = os.environ.get("OLLAMA_HOST", "").strip()
         self.host_is_set = bool(host)
-        self.ollama = Ollama(url_from_host(host))
-        self.managed = ManagedOllama(home)
+        url = url_from_host(host)
+        # OLLAMA_API_KEY is a key to Ollama's cloud, and goes nowhere else.
+        self.ollama = Ollama(url, key=lambda: read_key("OLLAMA_API_KEY", home) if url == "https://ollama.com" else "")
+        self.managed = managed or ManagedOllama(home)
         self.endpoints = Endpoints(home, preferences)
         self._preferences = preferences
         self._own: list[ModelInfo] = []

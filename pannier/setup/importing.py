@@ -4,12 +4,10 @@ import asyncio
 import contextlib
 import re
 import shutil
-from collections.abc import AsyncIterator
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from pannier.core.digest import file_digest
 from pannier.core.errors import PannierError
 from pannier.servers.ollama import Ollama
 from pannier.setup import smollm
@@ -84,28 +82,16 @@ async def _create(ollama: Ollama, name: str, paths: list[Path], work: Work) -> N
     size = sum(path.stat().st_size for path in paths)
     step, files = work.step("Handing it to Ollama", size), {}
     for path in paths:
-        files[path.name] = f"sha256:{await asyncio.to_thread(file_digest, path)}"
-        length = {"Content-Length": str(path.stat().st_size)}
-        await ollama.http.send("POST", f"api/blobs/{files[path.name]}", content=_contents(path, step), headers=length)
-    quantization = "q4_K_M" if size >= FOUR_BITS_FROM_BYTES else "q8_0"
-    step = work.step(f"Quantising to {quantization.upper()}", in_bytes=False)
-    request = {"model": name, "files": files, "quantize": quantization}
-    async with contextlib.aclosing(ollama.progress("api/create", request)) as updates:
-        async for update in updates:
-            if update.get("error"):
-                raise PannierError(
-                    f"Ollama could not import the model ({update['error']}); "
-                    "choose a GGUF repository of it, or pull it from Ollama's library."
-                )
-            step.total, step.done = update.get("total", step.total), update.get("completed", step.done)
+        files[path.name] = await ollama.upload(path, step.advance)
+    step = work.step("Making the model", in_bytes=False)
+    await _make(ollama, name, files, "q4_K_M" if size >= FOUR_BITS_FROM_BYTES else "q8_0", step)
     if CONVERTED in files:
         # Ollama has no way to delete an upload but to delete a model made of it.
-        await ollama.http.json("api/create", {"model": "pannier-upload", "files": files, "stream": False}, slow=True)
+        await _make(ollama, "pannier-upload", files, None, step)
         await ollama.delete("pannier-upload")
 
 
-async def _contents(path: Path, step: Step) -> AsyncIterator[bytes]:
-    with path.open("rb") as file:
-        while data := await asyncio.to_thread(file.read, 1 << 22):
-            step.done += len(data)
-            yield data
+async def _make(ollama: Ollama, name: str, files: dict[str, str], quantization: str | None, step: Step) -> None:
+    async with contextlib.aclosing(ollama.create(name, files, quantization)) as updates:
+        async for update in updates:
+            step.total, step.done = update.total or step.total, update.completed or step.done

@@ -3,7 +3,7 @@
 import re
 from contextlib import aclosing
 
-from pannier.core.errors import PannierError
+from pannier.core.errors import PannierError, Refused
 from pannier.core.text import shorten
 from pannier.servers.ollama import Ollama
 from pannier.setup.work import Work
@@ -17,18 +17,19 @@ class LibraryUnreachable(PannierError):
 
 async def pull(ollama: Ollama, name: str, work: Work) -> str:
     step = work.step(f"Downloading {name}")
-    layers: dict[str, tuple[int, int]] = {}
-    async with aclosing(ollama.progress("api/pull", {"model": name})) as updates:
-        async for update in updates:
-            if update.get("error"):
-                if not step.done:
-                    work.log.remove(step)
-                raise _failure(name, str(update["error"]), begun=step.done > 0)
-            if update.get("total"):
-                layers[update["digest"]] = update["total"], update.get("completed", 0)
-                step.total, step.done = map(sum, zip(*layers.values(), strict=True))
-            elif update.get("status", "").startswith("verifying"):
-                work.step("Verifying the download")
+    layers: dict[str | None, tuple[int, int]] = {}
+    try:
+        async with aclosing(ollama.pull(name)) as updates:
+            async for update in updates:
+                if update.total:
+                    layers[update.digest] = update.total, update.completed or 0
+                    step.total, step.done = map(sum, zip(*layers.values(), strict=True))
+                elif (update.status or "").startswith("verifying"):
+                    work.step("Verifying the download")
+    except Refused as refusal:
+        if not step.done:
+            work.log.remove(step)
+        raise _failure(name, refusal.reason, begun=step.done > 0) from refusal
     return name
 
 

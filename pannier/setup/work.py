@@ -27,6 +27,9 @@ class Step:
     in_bytes: bool = True
     finished: bool = False
 
+    def advance(self, amount: float) -> None:
+        self.done += amount
+
     @property
     def fraction(self) -> float:
         return 1.0 if self.finished else min(1.0, self.done / self.total) if self.total else 0.0

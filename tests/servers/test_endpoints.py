@@ -133,7 +133,7 @@ def test_a_key_goes_to_its_own_server_and_is_stored_nowhere(add, openai, ask, ho
     openai.streams.append([{"error": {"message": f"Key {KEY} is over its quota"}}])
     reply = ask("Hi", model="box::big")
     assert {headers["Authorization"] for headers in openai.seen} == {f"Bearer {KEY}"}
-    assert "Key [key] is over its quota" in reply.error
+    assert "Key [hidden] is over its quota" in reply.error
     assert KEY not in caplog.text
     assert not any(KEY.encode() in path.read_bytes() for path in home.rglob("*") if path.is_file())
 

@@ -42,3 +42,25 @@ def test_only_an_embedding_model_on_this_machine_is_used_unasked(engine, ollama)
     server, found = engine.run(engine.servers.embedder())
     assert found.label == "here"
     assert engine.run(server.embed(found, ["one", "two"])) == [embed("one"), embed("two")]
+
+
+@pytest.mark.parametrize("question", ["Hi", "think", ""])
+def test_a_prefill_keeps_the_cached_top_of_the_prompt_and_ends_it_without_thinking(ollama, complete, question):
+    def render(body):
+        mode = "think" if body["think"] else "no_think"
+        return f"/{mode} <user>{body['messages'][-1]['content']}</user><{mode}>"
+
+    def generate(handler, body):
+        handler.send_json({"response": body["prompt"], "done": True})
+
+    ollama.models["thinker:latest"], ollama.render, ollama.routes["/api/generate"] = model("thinking"), render, generate
+    for prefill in ("", "add("):
+        answer = complete("thinker", [{"role": "user", "content": question}], think=True, prefill=prefill)
+        assert answer.text == f"/think <user>{question}</user><no_think>{prefill}"
+    assert len(ollama.rendered) == 2
+
+
+def test_only_what_follows_a_prefill_is_streamed(ollama, complete):
+    ollama.say("1, 2)")
+    assert complete("plain", prefill="add(").text == "1, 2)"
+    assert (ollama.requests[0]["prefill"], ollama.requests[0]["raw"]) == ("add(", True)

@@ -46,7 +46,7 @@ class Library:
     def _generate(self, handler, body):
         if body.get("keep_alive") == 0:
             self.loaded.remove(body["model"])
-        handler.send_json({"done": True})
+        handler.api_generate(body)
 
 
 class Hub(ScriptedOllama):

@@ -9,6 +9,8 @@ from collections import deque
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from pannier.servers.ollama import MARK
+
 
 @dataclass
 class Say:
@@ -139,8 +141,18 @@ class Handler(BaseHTTPRequestHandler):
         self.send_json({"embeddings": [self.server.embed(text) for text in body["input"]]})
 
     def api_generate(self, body):
-        self.server.read_ahead.append(body)
-        self.send_json({"response": ".", "done": True, "done_reason": "length"})
+        """A streamed request wants an answer. It is recorded with the messages behind its prompt, and its prefill."""
+        server = self.server
+        if body.get("stream") is False:
+            server.read_ahead.append(body)
+            return self.send_json({"response": ".", "done": True, "done_reason": "length"})
+        for rendered in reversed(server.rendered):
+            messages = [one | {"content": one["content"].replace(MARK, "")} for one in rendered["messages"]]
+            start = server.render(rendered | {"messages": messages})
+            if body["prompt"].startswith(start):
+                tools = {"tools": rendered["tools"]} if "tools" in rendered else {}
+                return self.api_chat(body | tools | {"messages": messages, "prefill": body["prompt"][len(start) :]})
+        return self.send_json({"error": "this prompt was never rendered"}, 400)
 
     def api_chat(self, body):
         server, options = self.server, body.get("options", {})
@@ -152,7 +164,7 @@ class Handler(BaseHTTPRequestHandler):
         if body.get("_debug_render_only"):
             server.rendered.append(body)
             return self.send_json({"_debug_info": {"rendered_template": server.render(body)}})
-        reads_ahead = options.get("num_predict") == 1 and not (body.get("logprobs") or body.get("format"))
+        reads_ahead = options.get("num_predict") == 1 and not body.keys() & {"logprobs", "format", "prefill"}
         (server.read_ahead if reads_ahead else server.requests).append(body)
         if body.get("truncate") is False and server.count(body) > options.get("num_ctx", facts["window"]):
             return self.send_json({"error": "the input length exceeds the context length"}, 400)
@@ -188,7 +200,9 @@ class Handler(BaseHTTPRequestHandler):
             self.line(last | {"done": True, "done_reason": answer.done_reason} | counts | times)
 
     def piece(self, logprobs=(), **message):
-        self.line({"message": {"role": "assistant", "content": ""} | message, "logprobs": logprobs, "done": False})
+        said = {"message": {"role": "assistant", "content": ""} | message}
+        said = {"response": message.get("content", "")} if self.path == "/api/generate" else said
+        self.line(said | {"logprobs": logprobs, "done": False})
 
     def hold(self, answer):
         while not answer.release.wait(0.02):

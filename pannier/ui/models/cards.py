@@ -1,13 +1,13 @@
 """A card for each model, with what can be done to it."""
 
+from collections.abc import Container
 from html import escape
 
 import streamlit as st
 
-from pannier.checks.mode_check import auto_mode, run_check, saved_check
+from pannier.servers import adapting
 from pannier.servers.base import ModelInfo
 from pannier.servers.registry import CHOSEN_MODEL
-from pannier.setup import work
 from pannier.setup.work import size_text
 from pannier.ui import session
 from pannier.ui.chat import markup
@@ -18,7 +18,7 @@ MOST_CARDS = 12
 _ICONS = {"tools": "handyman", "thinking": "psychology", "vision": "visibility", "embedding": "scatter_plot"}
 
 
-def show_cards(models: list[ModelInfo], loaded: set[str], key: str) -> None:
+def show_cards(models: list[ModelInfo], loaded: Container[str], key: str) -> None:
     if len(models) > MOST_CARDS:
         typed = st.text_input("Filter", placeholder="Filter by name", key=f"filter_{key}", label_visibility="collapsed")
         models = [model for model in models if typed.strip().lower() in model.id.lower()]
@@ -49,18 +49,18 @@ def _card(model: ModelInfo, is_loaded: bool, is_default: bool) -> str:
         model.quantization,
         f"{model.window:,}-token window",
     ]
-    return (
-        f'<div class="pn-model"><div><b>{escape(model.label)}</b>{"".join(marks)}</div>'
-        f"<p>{escape(' · '.join(filter(None, facts)))}</p><p>{escape(_tool_mode(model))}</p></div>"
-    )
+    lines = "".join(f"<p>{escape(line)}</p>" for line in [" · ".join(filter(None, facts)), *_remarks(model)])
+    return f'<div class="pn-model"><div><b>{escape(model.label)}</b>{"".join(marks)}</div>{lines}</div>'
 
 
-def _tool_mode(model: ModelInfo) -> str:
-    if "completion" not in model.capabilities:
-        return "Not a chat model, so the model picker leaves it out."
-    preferences = session.engine().owner.store.preferences
-    check = saved_check(preferences, model)
-    return check.summary if check else f"Not checked yet; auto uses {auto_mode(preferences, model)} mode for tools."
+def _remarks(model: ModelInfo) -> list[str]:
+    if "completion" in model.capabilities:
+        return [adapting.notice(model, name) for name in _adaptations(model)]
+    return ["Not a chat model, so the model picker leaves it out."]
+
+
+def _adaptations(model: ModelInfo) -> list[str]:
+    return adapting.learned(session.engine().owner.store.preferences, model)
 
 
 def _actions(model: ModelInfo, is_loaded: bool, is_default: bool) -> list[str]:
@@ -68,7 +68,7 @@ def _actions(model: ModelInfo, is_loaded: bool, is_default: bool) -> list[str]:
     offered = {
         "Chat with it": chats,
         "Make it the default": chats and not (is_default or model.remote_host),
-        "Check its tool calling": chats,
+        "Try all settings again": bool(_adaptations(model)),
         "Unload": is_loaded,
         "Delete": session.engine().servers.endpoints.owner_of(model.id) is None,
     }
@@ -84,23 +84,14 @@ def _act(action: str, model: ModelInfo) -> None:
             session.open_chat(None)
         case "Make it the default":
             engine.owner.store.preferences.set(CHOSEN_MODEL, model.id)
-        case "Check its tool calling":
-            work.start(engine, f"Checking {model.label}", lambda it: _check(it, model))
+        case "Try all settings again":
+            adapting.remember(engine.owner.store.preferences, model, [])
         case "Unload":
             engine.run(engine.servers.ollama.unload(model.name))
         case "Delete":
             _confirm_delete(model)
             return
     st.rerun()
-
-
-async def _check(running: work.Work, model: ModelInfo) -> str:
-    step = running.step("Waiting for the model", 1, in_bytes=False)
-
-    def show(share: float, text: str) -> None:
-        step.done, step.label = share, text
-
-    return f"{model.label}: {(await run_check(session.engine(), model.id, show)).summary}"
 
 
 @st.dialog("Delete this model?")
