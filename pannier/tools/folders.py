@@ -1,7 +1,5 @@
 """The folders that Pannier lends to plugins."""
 
-from collections.abc import Callable
-from contextvars import ContextVar
 from pathlib import Path
 
 from pannier.core import paths
@@ -14,8 +12,7 @@ Deliveries move from the van to two cargo bicycles, which saves 300 euros a mont
 The next meeting is on 12 June.
 """
 
-# Returns the folder that the user chose, if any. It is set in each thread that runs a plugin.
-chosen_workspace: ContextVar[Callable[[], Path | None]] = ContextVar("chosen_workspace", default=lambda: None)
+chosen_workspace = ""  # a plugin's process is told it with each call
 
 
 def data_folder() -> Path:
@@ -27,7 +24,7 @@ def data_folder() -> Path:
 
 def workspace() -> Path:
     """Returns the folder that the user lets tools read."""
-    return chosen_workspace.get()() or default_workspace()
+    return Path(chosen_workspace) if chosen_workspace else default_workspace()
 
 
 def default_workspace() -> Path:

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import time
-import traceback
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,7 +13,7 @@ from pannier.core.outputs import MAX_OUTPUT_BYTES, Output, Result, Table
 from pannier.core.text import shorten, storable
 from pannier.store.outputs import Outputs
 from pannier.store.user import User
-from pannier.tools.isolation import Crash
+from pannier.tools.declare import Crash
 from pannier.tools.log import Place, ToolLog
 from pannier.tools.tool import Tool, ToolError
 from pannier.tools.validate import find_tool, validate
@@ -114,9 +113,12 @@ class _Run:
         call.status = "running"
         self._record()
         self._gate.show(call)
-        started, limit = time.perf_counter(), asyncio.timeout(tool.timeout)
+        started, limit = time.perf_counter(), asyncio.timeout(None)
         try:
             async with limit:
+                if tool.prepare:
+                    await tool.prepare()
+                limit.reschedule(asyncio.get_running_loop().time() + tool.timeout)
                 result = await tool.run(call.arguments)
             self._keep(Result(result) if isinstance(result, str) else result)
         except ToolError as error:
@@ -140,12 +142,13 @@ class _Run:
         call.status, call.result, call.outputs = "ok", result.text, outputs
 
     def _crashed(self, tool: Tool, error: Exception) -> str:
-        crash = error if isinstance(error, Crash) else Crash(error)
+        crash = error if isinstance(error, Crash) else Crash.of(error)
+        unknown = f". {OUTCOME_UNKNOWN}" * (tool.writes and crash.fatal)
         if not self._gate.user.is_owner:
             # An exception that the author did not word may hold the owner's paths.
-            return f"{tool.name} failed with {type(crash.error).__name__}."
-        self._traceback = crash.traceback if crash is error else "".join(traceback.format_exception(error))
-        return f"{tool.name} failed: {shorten(secrets.redact(str(crash), strict=True), 2000)}"
+            return f"{tool.name} failed with {crash.kind}{unknown or '.'}"
+        self._traceback = crash.traceback
+        return f"{tool.name} failed: {shorten(secrets.redact(str(crash), strict=True), 2000)}{unknown}"
 
     def _fail(self, reason: str) -> None:
         self.call.status, self.call.result = "error", f"Error: {reason}"

@@ -1,27 +1,32 @@
-"""One plugin file: its tools, or why it did not load."""
+"""One plugin file: its tools, or why it did not load, and the process that runs them."""
 
-import inspect
+import asyncio
+import base64
+import hashlib
+import json
 import sys
 import time
-import traceback
-import uuid
-from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, partial
+from importlib.util import cache_from_source
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-import pydantic_core
-
-from pannier.core import paths
-from pannier.tools.declare import MARK, Declaration
-from pannier.tools.folders import chosen_workspace
-from pannier.tools.isolation import Crash, Workers
-from pannier.tools.signature import Signature
+from pannier.core import paths, secrets
+from pannier.core.errors import PannierError
+from pannier.core.outputs import Output, Result
+from pannier.tools import packages, settings
+from pannier.tools.declare import Crash, ToolError
+from pannier.tools.process import Message, Process
+from pannier.tools.settings import Setting
+from pannier.tools.source import Source
 from pannier.tools.tool import Tool
 
 SHIPPED = paths.APP / "plugins"
+UNUSED_SECONDS = 2.0  # before a process that only listed the tools is let go
+RESTART_SECONDS = 120.0
 
 
 @dataclass(frozen=True)
@@ -35,113 +40,152 @@ class Failure:
         return f"{self.path.name} did not load{f' (line {self.line})' if self.line else ''}: {self.reason}"
 
 
-class Plugin:
-    """Starts loading as it is made."""
+@dataclass(frozen=True)
+class Surroundings:
+    """What the plugins of one Pannier share."""
 
-    def __init__(self, path: Path, workspace: Callable[[], Path | None]) -> None:
-        self.path = path
+    folders: list[Path]
+    workspace: Callable[[], str]
+    processes: set[Process]  # all that have not ended
+
+
+class Plugin:
+    """Starts loading as it is made.
+
+    A process costs time and memory. So the tools of a file that only defines things are remembered beside its
+    bytecode, and its process starts at its first call.
+    """
+
+    def __init__(self, source: Source, around: Surroundings) -> None:
+        self.source, self.path, self._around = source, source.path, around
         self.started = time.monotonic()
         self.tools: list[Tool] = []
         self.failure: Failure | None = None
-        self._workspace = workspace
-        self._module = ModuleType(f"pannier_plugin_{uuid.uuid4().hex}")
-        self._workers = Workers()
-        self.loading: Future[None] = self._workers.submit(self._load)
+        self.settings = {wanted.name: wanted for wanted in source.settings}
+        self._values: dict[str, str] = {}
+        self.packages: tuple[str, ...] = ()
+        self._process: Process | None = None
+        self._called = self._closed = False
+        self.loading = asyncio.create_task(self._load())
 
-    def _load(self) -> None:
-        chosen_workspace.set(self._workspace)
-        # The built-in `exit` closes standard input, which `pannier ask` still needs.
-        vars(self._module).update(__file__=str(self.path), exit=sys.exit, quit=sys.exit)
-        sys.modules[self._module.__name__] = self._module  # dataclasses and pydantic look for it there
-        line = None
+    async def _load(self) -> None:
         try:
-            # Compiled afresh: Python's cache would miss an edit that keeps the size within one second.
-            exec(compile(self.path.read_bytes(), self.path, "exec", dont_inherit=True), vars(self._module))
-            tools = []
-            for function in self._marked():
-                line = getattr(getattr(inspect.unwrap(function), "__code__", None), "co_firstlineno", None)
-                tools.append(self._tool(function))
-            self.tools = tools
-        except BaseException as error:
-            self.failure = self._failure(error, line)
+            self.tools = [self._tool(secrets.redact_values(one)) for one in await self._describe()]
+        except PannierError as error:
+            self.failure = Failure(self.path, str(error))
+        except Crash as crash:
+            reason, traceback = (secrets.redact(text, strict=True) for text in (_advised(crash), crash.traceback))
+            self.failure = Failure(self.path, reason, crash.line, traceback)
+        if self.failure or not self.tools:
+            self._let_go()
 
-    def _marked(self) -> list[Callable[..., Any]]:
-        """Leaves out a tool imported from the file next door, which that file already offers."""
+    async def _describe(self) -> Any:
+        if self.source.problem:
+            raise Crash.of(self.source.problem, self.path)
+        for wanted in self.source.settings:
+            self._learn(wanted, settings.find(wanted.name, self.path.parent)[0])
+        self.packages = packages.requirements(self.source.data)
+        if not packages.are_there(self.packages):
+            raise PannierError(f"it needs {', '.join(self.packages)}; press Install under Tools › Plugins")
+        if not self.source.only_defines:
+            return await self._start()
+        remembered = Path(cache_from_source(self.path)).with_suffix(".json")
+        version = hashlib.sha256(self.source.data + _our_version()).hexdigest()
+        with suppress(OSError, ValueError, KeyError):
+            return json.loads(remembered.read_bytes())[version]
+        described = await self._start()
+        with suppress(OSError):
+            remembered.parent.mkdir(exist_ok=True)
+            remembered.write_text(json.dumps({version: described}))
+        asyncio.get_running_loop().call_later(UNUSED_SECONDS, lambda: self._called or self._let_go())
+        return described
 
-        def is_own(function: Any) -> bool:
-            file = getattr(sys.modules.get(function.__module__), "__file__", None)
-            return not file or Path(file) == self.path or Path(file).parent != self.path.parent
+    async def _start(self) -> Any:
+        """Returns the tools' descriptions, once a process is ready to run them."""
+        if self._process is None or self._process.retired:
+            start = {
+                "path": str(self.path),
+                "source": self.source.data.decode("latin-1"),  # the text that was read, whatever was saved since
+                "packages": [str(packages.folder(self.packages))] if self.packages else [],
+                "folders": list(map(str, self._around.folders)),
+                "workspace": self._around.workspace(),
+            }
+            process = self._process = Process(start, self._learn)
+            self._around.processes.add(process)
+            process.task.add_done_callback(lambda _: self._around.processes.discard(process))
+        answer = await asyncio.shield(self._process.loaded)
+        if "crash" in answer:
+            self._let_go()
+            raise Crash(**answer["crash"] | {"fatal": False})
+        return answer["tools"]
 
-        values = [value for value in vars(self._module).values() if callable(value)]
-        marked = [value for value in values if isinstance(getattr(value, MARK, None), Declaration)]
-        return list(dict.fromkeys(filter(is_own, marked)))
+    def _learn(self, wanted: Setting, value: str) -> None:
+        if wanted.secret:
+            secrets.remember(value, wanted.default if isinstance(wanted.default, str) else "")
+        self.settings = self.settings | {wanted.name: wanted}  # replaced whole, as pages read it
+        self._values[wanted.name] = value
 
-    def _tool(self, function: Callable[..., Any]) -> Tool:
-        declared: Declaration = getattr(function, MARK)
-        signature = Signature(function)
+    def has_new_settings(self) -> bool:
+        with suppress(PannierError):
+            return any(settings.find(name, self.path.parent)[0] != value for name, value in self._values.items())
+        return True
 
-        def call(arguments: dict[str, Any]) -> str | Awaitable[str]:
-            chosen_workspace.set(self._workspace)
-            result = signature.call(arguments)
-            return (
-                _awaited_text(result, declared.writes)
-                if inspect.isawaitable(result)
-                else _as_text(result, declared.writes)
-            )
-
-        async def run(arguments: dict[str, Any]) -> str:
-            return str(await self._workers.run(lambda: call(arguments)))
-
+    def _tool(self, described: Message) -> Tool:
         place = f"shipped:{self.path.name}" if self.path.parent == SHIPPED else f"file:{self.path}"
         return Tool(
-            name=function.__name__,
-            description=signature.description,
-            parameters=signature.schema,
-            run=run,
+            **described["tool"] | {"examples": tuple(described["tool"]["examples"])},
+            run=partial(self._run, described),
+            prepare=self._prepare,
             source=self.path.name,
-            writes=declared.writes,
-            examples=declared.examples,
-            timeout=declared.timeout,
             path=self.path,
-            key=f"{place}:{function.__name__}",
+            key=f"{place}:{described['tool']['name']}",
         )
 
-    def _failure(self, error: BaseException, line: int | None) -> Failure:
-        crash = Crash(error)
-        reason = str(crash)
-        for frame in traceback.extract_tb(error.__traceback__):
-            line = frame.lineno if frame.filename == str(self.path) else line
-        if isinstance(error, SyntaxError):
-            reason = f"{type(error).__name__}: {error.msg}"
-            line = error.lineno if error.filename == str(self.path) else line
-        if isinstance(error, SyntaxError | ValueError) and ("null bytes" in reason or "utf-8" in reason.lower()):
-            reason += "; save the file as UTF-8"
-        if isinstance(error, ModuleNotFoundError):
-            reason += f"; install it in {sys.prefix}, then reload the plugins"
-        return Failure(self.path, reason, line, crash.traceback)
+    async def _prepare(self) -> None:
+        self._called = True
+        try:
+            await asyncio.wait_for(self._start(), RESTART_SECONDS)
+        except TimeoutError:
+            self._let_go()
+            raise ToolError(f"The plugin did not start within {RESTART_SECONDS:g} s, so nothing was run.") from None
+
+    async def _run(self, described: Message, arguments: dict[str, Any]) -> Result:
+        while self._process is None or self._process.retired or not self._process.loaded.done():
+            await self._prepare()
+        tool = described["tool"]
+        message = {"tool": tool["name"], "timeout": tool["timeout"], "workspace": self._around.workspace()}
+        try:
+            answer = await self._process.call(message | {"arguments": arguments}, is_async=described["is_async"])
+        finally:
+            if self._closed:  # a turn that began before the file was saved again
+                self._let_go()
+        if "crash" in answer:
+            raise Crash(**answer["crash"])
+        if "refusal" in answer:
+            raise ToolError(answer["refusal"])
+        made = [Output(**one | {"data": base64.b64decode(one["data"])}) for one in answer.get("outputs", ())]
+        return Result(answer["text"], made)
+
+    def _let_go(self) -> None:
+        if self._process:
+            self._process.retire()
 
     def close(self) -> None:
-        self._workers.close()
-        sys.modules.pop(self._module.__name__, None)
+        self._closed = True
+        self.loading.cancel()
+        self._let_go()
 
 
-async def _awaited_text(result: Awaitable[Any], writes: bool) -> str:
-    return _as_text(await result, writes)
+@cache
+def _our_version() -> bytes:
+    """Changes with the code that describes a tool."""
+    files = [Path(__file__).with_name(f"{name}.py") for name in ("declare", "schema", "signature")]
+    return repr([sys.version, *(file.stat().st_mtime_ns for file in files)]).encode()
 
 
-def _as_text(result: Any, writes: bool) -> str:
-    if result is None:
-        return "Done." if writes else "Nothing was found."
-    if isinstance(result, bytes):  # most often a command's output
-        return result.decode(errors="backslashreplace")
-    plain = pydantic_core.to_jsonable_python(result, fallback=_plain, bytes_mode="base64")
-    return plain if isinstance(plain, str) else pydantic_core.to_json(plain).decode()
-
-
-def _plain(value: Any) -> Any:
-    # The printed form of a table or an array leaves out rows.
-    if hasattr(value, "to_csv"):
-        return value.to_csv()
-    if hasattr(value, "keys"):
-        return dict(value)
-    return value.tolist() if hasattr(value, "tolist") else str(value)
+def _advised(crash: Crash) -> str:
+    if crash.kind in ("SyntaxError", "ValueError") and any(word in crash.said for word in ("null bytes", "utf-8")):
+        return f"{crash}; save the file as UTF-8"
+    if crash.kind == "ModuleNotFoundError":
+        return f"{crash}; name its package in a `# /// script` header, and the Plugins tab will offer to install it"
+    return str(crash)

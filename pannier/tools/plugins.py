@@ -1,21 +1,23 @@
 """The plugin folders, kept in step with the files in them."""
 
 import asyncio
-import importlib
 import keyword
 import os
 import re
-import sys
 import time
 from contextlib import suppress
+from importlib.util import cache_from_source
 from pathlib import Path
+from typing import Any
 
 from pannier.core import paths
 from pannier.core.errors import PannierError
 from pannier.core.settings import Options
 from pannier.store.preferences import Preference, Preferences
+from pannier.tools import packages, settings
 from pannier.tools.folders import default_workspace
-from pannier.tools.plugin import SHIPPED, Failure, Plugin
+from pannier.tools.plugin import SHIPPED, Failure, Plugin, Surroundings
+from pannier.tools.source import Source
 from pannier.tools.tool import Tool
 
 LOAD_SECONDS = 10.0
@@ -44,62 +46,86 @@ class Plugins:
         self.own_folder = options.plugins or (home / "plugins" if paths.INSTALLED else SHIPPED)
         own = [home / "plugins"] if paths.INSTALLED else []
         self.folders = list(dict.fromkeys([self.own_folder, *own, options.plugins or SHIPPED]))
-        self._stamps: dict[str, Stamp] = {}
-        self._plugins: dict[str, Plugin] = {}  # replaced whole, as pages read it from their own threads
-        # At the end of the path, a plugin can import the file next to it but cannot hide a library.
-        self._searched = [str(folder) for folder in self.folders]
-        sys.path.extend(self._searched)
+        self.installs: dict[tuple[str, ...], packages.Install] = {}
+        self._around = Surroundings(self.folders, lambda: str(self.chosen_workspace() or ""), set())
+        self._stamps: dict[Path, Stamp] = {}
+        self._sources: dict[Path, Source] = {}
+        self._plugins: dict[Path, Plugin] = {}  # replaced whole, as pages read it from their own threads
+        self._setting_files = list(dict.fromkeys(file for one in self.folders for file in settings.files(one)))
+
+    def all(self) -> list[Plugin]:
+        """Returns the plugins as last loaded, in the order of their files' names."""
+        return list(self._plugins.values())
 
     def tools(self) -> list[Tool]:
-        """Returns the tools as last loaded, in the order of their files' names."""
-        return [tool for plugin in self._plugins.values() for tool in plugin.tools]
+        return [tool for plugin in self.all() for tool in plugin.tools]
 
     def failures(self) -> list[Failure]:
-        slow = "it is still running its top-level code; move slow work into the tool's function"
-        return [
-            plugin.failure or Failure(plugin.path, slow)
-            for plugin in self._plugins.values()
-            if plugin.failure or not plugin.loading.done()
-        ]
+        return [failure for plugin in self.all() if (failure := plugin.failure or self._remark(plugin))]
+
+    def _remark(self, plugin: Plugin) -> Failure | None:
+        if not plugin.loading.done():
+            return Failure(plugin.path, "it is still running its top-level code; move slow work into a function")
+        if plugin.tools or any(plugin.path.stem in source.imports for source in self._sources.values()):
+            return None
+        return Failure(plugin.path, "it has no tool; put `@tool` above a function, or start a helper's name with `_`")
 
     async def refresh(self, *, everything: bool = False) -> None:
         """Loads the files that changed. One that takes too long is waited for once, and joins when it is ready."""
         stamps = self._scan()
-        if everything or stamps != self._stamps:
-            self._replace(stamps, everything)
-        for plugin in self._plugins.values():
-            if not plugin.loading.done() and (left := plugin.started + LOAD_SECONDS - time.monotonic()) > 0:
-                await asyncio.wait([asyncio.wrap_future(plugin.loading)], timeout=left)
+        changed = {file for file in stamps | self._stamps if everything or stamps.get(file) != self._stamps.get(file)}
+        for wanted, install in list(self.installs.items()):
+            if install.task.done() and packages.are_there(wanted):
+                del self.installs[wanted]
+                changed |= {plugin.path for plugin in self.all() if plugin.packages == wanted}
+        if changed:
+            self._replace(stamps, changed)
+        while waited := [plugin for plugin in self.all() if not plugin.loading.done() and _time_left(plugin) > 0]:
+            await asyncio.wait([waited[0].loading], timeout=_time_left(waited[0]))
 
-    def _scan(self) -> dict[str, Stamp]:
-        stamps = {}
+    def _scan(self) -> dict[Path, Stamp]:
+        files = list(self._setting_files)
         for folder in self.folders:
             with suppress(OSError):  # the folder is not there yet
-                for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-                    if entry.name.lower().endswith(".py") and not entry.name.startswith("."):
-                        with suppress(OSError):  # an editor is swapping the file
-                            facts = entry.stat()
-                            stamps[entry.path] = facts.st_mtime_ns, facts.st_ctime_ns, facts.st_size
+                names = sorted(os.listdir(folder))  # noqa: PTH208
+                files += [folder / name for name in names if name.lower().endswith(".py") and name[0] != "."]
+        stamps = {}
+        for file in files:
+            with suppress(OSError):  # it is not there, or an editor is swapping it
+                facts = file.stat()
+                stamps[file] = facts.st_mtime_ns, facts.st_ctime_ns, facts.st_size
         return stamps
 
-    def _replace(self, stamps: dict[str, Stamp], everything: bool) -> None:
-        changed = {file for file in stamps | self._stamps if stamps.get(file) != self._stamps.get(file)}
-        imported = {file for file in self._stamps if _is_imported(file)}
-        if everything or changed & imported:
-            changed |= stamps.keys()
-            for file in imported:
-                _forget(file)
+    def _replace(self, stamps: dict[Path, Stamp], changed: set[Path]) -> None:
+        code = [file for file in stamps if file not in self._setting_files]
+        self._sources = {file: Source(file) if file in changed else self._sources[file] for file in code}
+        for file in changed & self._stamps.keys() & self._sources.keys():
+            with suppress(OSError):  # Python would miss an edit that keeps the size within one second
+                Path(cache_from_source(file)).unlink()
+        stale = self._with_importers(changed)
+        new_settings = not changed.isdisjoint(self._setting_files)
         # What a failed file lacked may have just arrived.
-        changed |= {file for file, plugin in self._plugins.items() if plugin.failure}
-        importlib.invalidate_caches()
-        for file in changed & self._plugins.keys():
+        stale |= {
+            plugin.path for plugin in self.all() if plugin.failure or (new_settings and plugin.has_new_settings())
+        }
+        for file in stale & self._plugins.keys():
             self._plugins[file].close()
         self._plugins = {
-            file: Plugin(Path(file), self.chosen_workspace) if file in changed else self._plugins[file]
-            for file in stamps
-            if not Path(file).name.startswith("_")
+            file: Plugin(source, self._around) if file in stale else self._plugins[file]
+            for file, source in self._sources.items()
+            if not file.name.startswith("_")
         }
         self._stamps = stamps
+
+    def _with_importers(self, files: set[Path]) -> set[Path]:
+        names = {file.stem for file in files}
+        more = {file for file, source in self._sources.items() if source.imports & names} - files
+        return self._with_importers(files | more) if more else files
+
+    async def install(self, wanted: tuple[str, ...]) -> None:
+        """Starts installing a plugin's packages, unless that is under way."""
+        if wanted not in self.installs or self.installs[wanted].task.done():
+            self.installs[wanted] = packages.Install(wanted)
 
     def create(self, name: str) -> Path:
         """Writes a starter plugin, never over a file that exists."""
@@ -130,22 +156,11 @@ class Plugins:
             raise PannierError(f"There is no folder {typed}; give the full path of one that exists.")
         self._preferences.set(_WORKSPACE, folder)
 
-    def close(self) -> None:
-        for plugin in self._plugins.values():
+    def close(self) -> "asyncio.Future[Any]":
+        for plugin in self.all():
             plugin.close()
-        for file in filter(_is_imported, self._stamps):
-            _forget(file)
-        while self._searched:
-            with suppress(ValueError):
-                sys.path.remove(self._searched.pop())
+        return asyncio.shield(asyncio.gather(*(process.task for process in self._around.processes)))
 
 
-def _is_imported(file: str) -> bool:
-    return getattr(sys.modules.get(Path(file).stem), "__file__", None) == file
-
-
-def _forget(file: str) -> None:
-    """Makes the next import of a file read it again."""
-    if cached := getattr(sys.modules.pop(Path(file).stem), "__cached__", None):
-        with suppress(OSError):
-            Path(cached).unlink()
+def _time_left(plugin: Plugin) -> float:
+    return plugin.started + LOAD_SECONDS - time.monotonic()

@@ -27,7 +27,13 @@ class Rules:
         saved.setdefault(key, {})[choice] = value
         self._preferences.set(_RULES, saved)
 
-    def forget_server(self, server: str) -> None:
-        """Keeps what was allowed for a removed MCP server from passing to another of the same name."""
-        kept = {key: rule for key, rule in self.all().items() if not key.startswith(mcp_key(server))}
+    def forget_server(self, server: str, earlier_name: str = "") -> None:
+        """Ends what was allowed under a server's name. What was forbidden, also under its earlier name, stays."""
+        rules, prefix = self.all(), mcp_key(server)
+        kept = {key: rule for key, rule in rules.items() if not key.startswith(prefix)}
+        for key, rule in rules.items():
+            for old in (prefix, mcp_key(earlier_name)):
+                if key.startswith(old):
+                    forbidden = {choice: value for choice, value in rule.items() if value == (choice == "asks")}
+                    kept[prefix + key[len(old) :]] = kept.get(prefix + key[len(old) :], {}) | forbidden
         self._preferences.set(_RULES, kept)

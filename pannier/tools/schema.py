@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 Schema = dict[str, Any]
@@ -100,9 +100,45 @@ def without_null(schema: Schema) -> Schema:
     return forms[0] if len(forms) == 1 else schema
 
 
+def refusal(name: str, problems: Sequence[str]) -> str:
+    return f"{name} did not run: {'; '.join(problems)}. Call it again with corrected arguments."
+
+
 def for_model(schema: Schema) -> Schema:
     """Keeps the keys that Ollama passes on, and moves the limits and defaults that it drops into descriptions."""
-    return {"type": "object", "properties": {}} | _told_fields(schema)
+    return {"type": "object", "properties": {}} | _told_fields(as_one_object(schema))
+
+
+def as_one_object(schema: Schema) -> Schema:
+    """Gathers the fields of an object that is written as `anyOf`, `oneOf` or `allOf`, which models do not take.
+
+    A field that only some of the forms need is optional here; the validator still has the whole schema.
+    """
+    choices = [as_one_object(as_schema(one)) for one in schema.get("anyOf") or schema.get("oneOf") or ()]
+    choices = [choice for choice in choices if choice.get("type", "object") == "object"]
+    parts = [schema, *(as_one_object(as_schema(one)) for one in schema.get("allOf") or ())]
+    if len(parts) == 1 and not choices:
+        return schema
+    needed = [name for part in parts for name in required(part)]
+    needed += [name for one in choices for name in required(one) if all(name in required(other) for other in choices)]
+    fields: dict[str, Schema] = {}
+    for name in dict.fromkeys(name for choice in choices for name in properties(choice)):
+        fields[name] = _either([properties(choice)[name] for choice in choices if name in properties(choice)])
+    for part in parts:
+        fields |= {name: fields.get(name, {}) | child for name, child in properties(part).items()}
+    rest = {key: value for key, value in schema.items() if key not in ("anyOf", "oneOf", "allOf")}
+    return rest | {"properties": fields, "required": list(dict.fromkeys(needed))}
+
+
+def _either(schemas: list[Schema]) -> Schema:
+    """Returns one schema for a field that several forms have, such as the `action` that tells them apart."""
+    forms = [form for schema in schemas for form in alternatives(schema)]
+    if all(schema == schemas[0] for schema in schemas):
+        return schemas[0]
+    if all(isinstance(form.get("enum"), list) and form.get("type") == forms[0].get("type") for form in forms):
+        values = {json.dumps(value): value for form in forms for value in form["enum"]}
+        return {key: forms[0][key] for key in ("type",) if key in forms[0]} | {"enum": list(values.values())}
+    return {"anyOf": schemas}
 
 
 def _told_fields(schema: Schema) -> Schema:

@@ -8,14 +8,14 @@ import docstring_parser
 import pydantic_core
 from pydantic import ConfigDict, Field, PydanticUserError, ValidationError, create_model
 
-from pannier.tools.schema import inline_references
-from pannier.tools.tool import ToolError
-from pannier.tools.validate import refusal
+from pannier.tools.declare import MARK, Declaration, ToolError
+from pannier.tools.schema import inline_references, refusal
 
 
 class Signature:
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
+        self.declared: Declaration = getattr(function, MARK, Declaration())
         self._parameters = list(inspect.signature(function).parameters.values())
         doc = docstring_parser.parse(inspect.getdoc(function) or "")
         self.description = " ".join((doc.description or function.__name__.replace("_", " ")).split())
@@ -33,6 +33,11 @@ class Signature:
         for said in doc.params:
             if said.description and said.arg_name in self.schema["properties"]:
                 self.schema["properties"][said.arg_name]["description"] = " ".join(said.description.split())
+
+    def described(self) -> dict[str, Any]:
+        """Returns the fields of its Tool, and whether it can be cancelled."""
+        told = {"name": self._function.__name__, "description": self.description, "parameters": self.schema}
+        return {"tool": told | vars(self.declared), "is_async": inspect.iscoroutinefunction(self._function)}
 
     def call(self, arguments: dict[str, Any]) -> Any:
         """Calls the function with the dates, enums and models that its signature asks for."""

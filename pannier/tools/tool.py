@@ -7,13 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from pannier.core.outputs import Result
+from pannier.tools.declare import DEFAULT_TIMEOUT, ToolError
 from pannier.tools.schema import for_model
 
-DEFAULT_TIMEOUT = 30.0
+__all__ = ["DEFAULT_TIMEOUT", "Recipe", "Tool", "ToolError"]
 
 
-class ToolError(Exception):
-    """A tool's own account of why it failed. The model reads the message."""
+@dataclass(frozen=True)
+class Recipe:
+    """How a model writes a built-in tool's arguments as plain text, where a call's syntax would only cost it tokens."""
+
+    ask: Callable[[str], str]  # turns the user's question into the request
+    parse: Callable[[str], dict[str, Any] | None]  # None if the text says that no call is needed
+    write: Callable[[dict[str, Any]], str]  # the reverse, for later prompts
+    stop: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -31,10 +38,14 @@ class Tool:
     path: Path | None = None  # the plugin's file
     key: str = ""  # what rules and grants are filed under; a name alone could pass to another tool
     asks: bool | None = None  # the user's rule, where it differs from `writes`
+    sends_to: str = ""  # where it sends its arguments: an address, or the name of the parameter that holds one
+    program: str = ""  # changes when an MCP server's settings do, so that no grant passes to another program
+    recipe: Recipe | None = None
+    prepare: Callable[[], Awaitable[None]] | None = None  # what comes before `run` and outside its time limit
 
     @property
     def needs_approval(self) -> bool:
-        return self.writes if self.asks is None else self.asks
+        return (self.writes or bool(self.sends_to)) if self.asks is None else self.asks
 
     @cached_property
     def _told_parameters(self) -> dict[str, Any]:

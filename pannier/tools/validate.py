@@ -17,7 +17,7 @@ from pydantic import TypeAdapter
 
 from pannier.core.text import shorten
 from pannier.tools.repair import Repairer, folded, shown
-from pannier.tools.schema import FORMATS, alternatives, properties, required
+from pannier.tools.schema import FORMATS, alternatives, as_one_object, properties, refusal, required
 from pannier.tools.tool import Tool
 
 if TYPE_CHECKING:
@@ -47,15 +47,11 @@ def validate(tool: Tool, arguments: dict[str, Any]) -> Checked:
     try:
         if len(json.dumps(arguments, ensure_ascii=False, allow_nan=False)) > MAX_ARGUMENT_CHARACTERS:
             return Checked(arguments, [], f"The arguments are over {MAX_ARGUMENT_CHARACTERS:,} characters. Send less.")
-        mended = repairer.arguments(arguments, schema)
+        mended = repairer.arguments(arguments, as_one_object(schema))
         problems = list(dict.fromkeys(islice(_problems(mended, schema), MAX_PROBLEMS)))
     except (RecursionError, ValueError):
         return Checked(arguments, [], "The arguments are nested too deeply or hold a number that is not finite.")
     return Checked(mended, repairer.repairs, refusal(tool.name, problems) if problems else "")
-
-
-def refusal(name: str, problems: Sequence[str]) -> str:
-    return f"{name} did not run: {'; '.join(problems)}. Call it again with corrected arguments."
 
 
 def _problems(arguments: dict[str, Any], schema: dict[str, Any]) -> Iterator[str]:

@@ -1,7 +1,5 @@
 import json
 import re
-import sys
-import threading
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -73,16 +71,23 @@ def test_files_as_windows_saves_them(engine, plugins, run):
     assert [problem.endswith("save the file as UTF-8") for problem in engine.toolbox.problems()] == [True, True]
 
 
-def test_a_file_that_hangs_as_it_loads_holds_up_no_other_and_joins_later(engine, write, offered, monkeypatch):
-    release = threading.Event()
-    monkeypatch.setitem(sys.modules, "release", release)
+def test_a_file_that_hangs_as_it_loads_holds_up_no_other_and_joins_later(engine, write, offered, monkeypatch, home):
     write(ANSWER.format("fine"))
     offered()
     monkeypatch.setattr(plugins_module, "LOAD_SECONDS", 0.05)
-    write("\nimport release\nrelease.wait()\n@tool\ndef late(): ...", "slow.py")
+    write(
+        f"""
+        import os, time
+        while not os.path.exists({str(home / "go")!r}):
+            time.sleep(0.02)
+        @tool
+        def late(): ...
+    """,
+        "slow.py",
+    )
     assert list(offered()) == ["answer"]
     assert "still running" in engine.toolbox.problems()[0]
-    release.set()
+    (home / "go").touch()
     until(lambda: "late" in offered())
 
 
@@ -114,7 +119,7 @@ def test_connections_made_at_import_and_in_earlier_calls_stay_usable(write, run)
 @pytest.mark.parametrize(
     ("value", "text"),
     [
-        ("None", "Done."),
+        ("None", "Nothing was found."),
         ("''", "The result is empty."),
         ("{'día': datetime.date(2027, 1, 2), 'n': (1, 2)}", '{"día":"2027-01-02","n":[1,2]}'),
         ("(n for n in range(3))", "[0,1,2]"),

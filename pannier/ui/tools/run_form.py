@@ -29,7 +29,7 @@ def show_run_form(tool: Tool) -> None:
         arguments = {name: value for name, value in filled.items() if value is not None}
         engine = session.engine()
         with st.spinner("Running"):
-            _show_outcome(engine.run(run_by_hand(session.user(), tool, arguments, engine.toolbox.mcp.redact)))
+            _show_outcome(engine.run(run_by_hand(session.user(), tool, arguments)))
 
 
 def _field(name: str, schema: Schema, needed: bool, key: str) -> Any:
