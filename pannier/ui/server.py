@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 import streamlit as st
 
+from pannier.api.keys import Keys
 from pannier.chat.shared_models import may_use
 from pannier.core import paths
 from pannier.core.settings import Options
@@ -43,6 +44,7 @@ class Launch:
     engine: Engine
     access: Access = field(default_factory=lambda: Access(Site()))
     open_browser: bool = False
+    keys: Keys = field(default_factory=lambda: Keys(paths.home()))
 
 
 _launch: Launch | None = None

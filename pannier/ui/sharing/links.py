@@ -1,16 +1,19 @@
 """The owner's view of guest links and of the guests who came by them."""
 
-from functools import partial
+from functools import lru_cache, partial
 
 import streamlit as st
 
+from pannier.chat.shared_models import SHARED_MODELS, is_shared
 from pannier.core.text import counted
 from pannier.export.transcript import local_time
 from pannier.sharing.access import SharedAccess
 from pannier.sharing.guests import known_guests, remove_guest, revoke_link
 from pannier.sharing.links import Link, Links
 from pannier.ui import server, session
+from pannier.ui.chat.settings_panel import model_label
 from pannier.ui.layout import empty_state
+from pannier.ui.publish import publish_dialog
 from pannier.ui.sharing.confirm import confirmed_button
 from pannier.ui.text import plain
 
@@ -18,35 +21,69 @@ from pannier.ui.text import plain
 def show_links() -> None:
     access = server.launch().access
     if not isinstance(access, SharedAccess):
-        empty_state("lock", "Only this machine is served", "To give teammates a link, start Pannier like this:")
+        empty_state("lock", "Only this machine is served", "For links and published assistants, start Pannier so:")
         with st.container(horizontal_alignment="center"):
             st.code("pannier --share", language=None, width=260)
         return
     if not access.site.is_encrypted:
         st.warning(f"{server.PLAIN_HTTP} For HTTPS, put a reverse proxy in front.", icon=":material/lock_open:")
     st.caption(
-        "Everyone who opens a link gets chats, settings and logs of their own, and only the tools that you tick as "
-        "shared on the Tools page. To see what a guest sees, open a link in a private window."
+        "A link gives each teammate a Pannier of their own, with only the models and tools that you share. A "
+        "published assistant gives them one preset and nothing else. To see either, open it in a private window."
     )
-    for link in access.links.all():
+    with st.container(horizontal=True):
+        if st.button("Publish an assistant", icon=":material/rocket_launch:", type="primary"):
+            publish_dialog(access.links)
+        with st.form("new_link", clear_on_submit=True, border=False), st.container(horizontal=True):
+            name = st.text_input("Who is it for?", placeholder="Who is it for?", label_visibility="collapsed")
+            if st.form_submit_button("New link", icon=":material/add_link:"):
+                access.links.add(name)
+    for link in reversed(access.links.all()):
         _show_link(access, link)
-    with st.form("new_link", clear_on_submit=True, border=False), st.container(horizontal=True):
-        name = st.text_input("Who is it for?", placeholder="Who is it for?", label_visibility="collapsed")
-        if st.form_submit_button("New link", icon=":material/add_link:"):
-            access.links.add(name)
-            st.rerun()
+    _show_models()
     _show_guests(access.links)
 
 
 def _show_link(access: SharedAccess, link: Link) -> None:
-    with st.container(border=True, gap="xsmall"):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            made = plain(local_time(link.created))
-            st.markdown(f"**{plain(link.name)}** :small[:gray[made {made}]]", width="stretch")
-            warning = f"Everyone who came by “{link.name}” is shut out at once. With a new link they find their chats."
-            revoke = partial(revoke_link, session.engine(), access.links, link.id)
-            confirmed_button("Revoke", f"revoke_{link.id}", warning, revoke)
-        st.code(access.guest_url(link, server.port()), language=None, wrap_lines=True)
+    url, facts = access.guest_url(link, server.port()), [f"made {local_time(link.created)}"]
+    if assistant := link.assistant:
+        tools = counted(len(assistant.tool_keys), "tool")
+        facts[:0] = [f"preset {assistant.preset}", assistant.model.removesuffix(":latest"), tools]
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        st.html(_qr_code(url), width="content")
+        with st.container(gap="xsmall"):
+            st.markdown(f"**{plain(link.name)}** :small[{plain(' · '.join(facts))}]")
+            st.code(url, language=None, wrap_lines=True)
+            with st.container(horizontal=True):
+                if st.button("Show large", key=f"large_{link.id}", icon=":material/qr_code_2:"):
+                    st.dialog(plain(link.name), width="medium")(st.html)(_qr_code(url))
+                warning = f"All who came by “{link.name}” are shut out at once. With a new link they find their chats."
+                revoke = partial(revoke_link, session.engine(), access.links, link.id)
+                confirmed_button("Revoke", f"revoke_{link.id}", warning, revoke)
+
+
+@lru_cache(maxsize=64)
+def _qr_code(url: str) -> str:
+    import segno
+
+    return f'<img class="pn-qr" alt="QR code of the link" src="{segno.make(url).png_data_uri(scale=16)}">'
+
+
+def _show_models() -> None:
+    engine = session.engine()
+    models, preferences = {model.id: model for model in engine.servers.known}, engine.owner.store.preferences
+    shared = [one for one, model in models.items() if is_shared(engine.servers, engine.owner, model)]
+    label = "Models that guests may use"
+    chosen = st.multiselect(label, models, shared, lambda one: model_label(models[one]), placeholder="None")
+    if changed := {*chosen} ^ {*shared}:
+        preferences.set(SHARED_MODELS, preferences.get(SHARED_MODELS) | {one: one in chosen for one in changed})
+        st.rerun()
+
+
+def guest_names() -> dict[str, str]:
+    access = server.launch().access
+    guests = access.links.guests() if isinstance(access, SharedAccess) else []
+    return {guest.id: f"Guest {guest.number}" for guest in guests}
 
 
 def _show_guests(links: Links) -> None:
@@ -58,9 +95,7 @@ def _show_guests(links: Links) -> None:
     rows = ["| Guest | Link | First came |", "|---|---|---|"]
     for name, guest in guests.items():
         link = links.link_of(guest.id)
-        rows.append(
-            f"| {name} | {plain(link.name) if link else ':gray[Revoked]'} | {plain(local_time(guest.joined))} |"
-        )
+        rows.append(f"| {name} | {plain(link.name) if link else '*Revoked*'} | {plain(local_time(guest.joined))} |")
     st.markdown("\n".join(rows))
     with st.container(horizontal=True):
         chosen = st.selectbox(

@@ -1,0 +1,1 @@
+"""Pannier for programs: an OpenAI-compatible API, and a chat for Python scripts."""

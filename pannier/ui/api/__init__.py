@@ -1,0 +1,1 @@
+"""The API in the page: its keys, its requests and their approvals."""
