@@ -15,9 +15,16 @@ from pannier import ToolError, tool
 
 MAX_LENGTH = 1000
 DIGITS = 100
+SURE_DIGITS = 90  # of a rounded value; the rest is noise, which must not decide a floor or be divided by
 SHOWN_DIGITS = 15
+PI = Decimal("3.1415926535897932384626433832795028841971693993751058209749445923078164062862089986280348253421170679")
+NUMBER = r"(?<![\w.])(\d+\.?\d*|\.\d+)"
 TRAPS = [decimal.Overflow, decimal.Underflow, decimal.DivisionByZero, decimal.InvalidOperation]
 SPELLINGS = str.maketrans({"^": "**", "×": "*", "÷": "/", "−": "-", "π": "pi"})
+
+
+class Share(Decimal):
+    """The 50% in "50% of 10". It is joined to the 10 by **, the one operator that binds tightly enough."""
 
 
 @tool(examples=["What is 17.5% of 2340?"])
@@ -52,10 +59,13 @@ def calculate(expression: str) -> str:
 
 def _evaluate(expression: str) -> Decimal:
     text = " ".join(expression.translate(SPELLINGS).split())
-    text = re.sub(r"(\d+\.?\d*|\.\d+) ?% ?of\b", r"(\1 / 100) *", text)
-    if re.search(r"(?<![\d.])\d{1,3},\d{3}(?!\d)|% ?[-+]", text):  # max(1,000) or 10% + 5 would be misread
+    text = re.sub(rf"(?i){NUMBER} ?% ?of\b", r"_share(\1) **", text)
+    text = re.sub(rf"(?<=\*) ?{NUMBER} ?%(?= ?(?:\)|$))|{NUMBER} ?%(?= ?\*)", r"(\1\2 / 100)", text)
+    # max(1,000), 10% + 5 and 15% (200) would be misread, and Python ignores what follows a #.
+    if re.search(r"(?<![\d.])\d{1,3},\d{3}(?!\d)|% ?[-+]|\S%[ (a-z]|#", text):
         raise SyntaxError
-    evaluator = SimpleEval(operators=OPERATORS, functions=FUNCTIONS, names=_constant)
+    functions = FUNCTIONS | {"_share": lambda percent: Share(percent / 100)}
+    evaluator = SimpleEval(operators=OPERATORS, functions=functions, names=_constant)
     allowed = (ast.BinOp, ast.UnaryOp, ast.Call, ast.Name)
     evaluator.nodes = {kind: evaluator.nodes[kind] for kind in allowed}
     evaluator.nodes[ast.Constant] = lambda node: +_number(ast.get_source_segment(text, node) or "")
@@ -68,9 +78,7 @@ def _evaluate(expression: str) -> Decimal:
 
 
 def _constant(node: ast.Name) -> Decimal:
-    value = {"pi": "3.14159265358979323846264338327950288", "e": "2.71828182845904523536028747135266250"}[node.id]
-    decimal.getcontext().flags[decimal.Inexact] = True
-    return Decimal(value)
+    return {"pi": lambda: +PI, "e": Decimal(1).exp}[node.id]()
 
 
 def _number(text: str) -> Decimal:
@@ -79,27 +87,61 @@ def _number(text: str) -> Decimal:
     return Decimal(text)
 
 
-def _through_float(function: Callable[..., float]) -> Callable[..., Decimal]:
-    def apply(value: Decimal) -> Decimal:
-        if abs(value) > 10**6:  # a float would lose the digits that matter
-            raise ToolError(f"{function.__name__} takes numbers up to a million.")
-        result = round(function(value), 12) if abs(value) > 0.001 else function(value)
-        decimal.getcontext().flags[decimal.Inexact] |= not result.is_integer()
-        return Decimal(repr(result))
+def _sure(value: Decimal) -> Decimal:
+    return decimal.Context(SURE_DIGITS).plus(value) if decimal.getcontext().flags[decimal.Inexact] else value
 
-    return apply
+
+def _add(left: Decimal, right: Decimal) -> Decimal:
+    return Decimal(0) if _sure(left) == -_sure(right) else left + right
+
+
+def _sin(angle: Decimal) -> Decimal:
+    """In a float, cos(pi / 2) is not 0, and so tan(pi / 2) would have a value."""
+    if abs(angle) > 10**6:
+        raise ToolError("An angle can be up to a million radians.")
+    if not angle or not _sure(angle / PI) % 1:
+        return Decimal(0)
+    total = term = angle = angle % (2 * PI)
+    for n in range(2, 160, 2):
+        term *= -angle * angle / (n * (n + 1))
+        total += term
+        if term.adjusted() < total.adjusted() - DIGITS:
+            break
+    return total
+
+
+def _cos(angle: Decimal) -> Decimal:
+    return _sin(_add(angle, PI / 2)) if angle else Decimal(1)
+
+
+def _tan(angle: Decimal) -> Decimal:
+    if not (cosine := _cos(angle)):
+        raise ValueError
+    return _sin(angle) / cosine
+
+
+def _atan(slope: Decimal) -> Decimal:
+    angle = Decimal(math.atan(slope))
+    for _ in range(2):  # each step triples the digits that are right
+        sine, cosine = _sin(angle), _cos(angle)
+        angle -= (sine - slope * cosine) / (cosine + slope * sine)
+    return angle
+
+
+def _asin(sine: Decimal) -> Decimal:
+    return 2 * _atan(sine / (1 + _add(Decimal(1), -sine * sine).sqrt()))
 
 
 def _factorial(number: Decimal) -> Decimal:
     if number > 1000:
         raise OverflowError
-    if number % 1:
+    if _sure(number) % 1:
         raise ValueError
-    return +Decimal(math.factorial(int(number)))
+    return +Decimal(math.factorial(round(number)))
 
 
 def _floor(number: Decimal) -> Decimal:
-    return number.to_integral_value(decimal.ROUND_FLOOR)
+    return _sure(number).to_integral_value(decimal.ROUND_FLOOR)
 
 
 def _remainder(left: Decimal, right: Decimal) -> Decimal:
@@ -107,24 +149,24 @@ def _remainder(left: Decimal, right: Decimal) -> Decimal:
         raise ZeroDivisionError
     if left.adjusted() >= DIGITS:
         raise ToolError(f"A remainder needs numbers of at most {DIGITS} digits.")
-    return (left % right + right) % right  # Decimal's own takes the sign of the left side
+    return (_sure(left) % right + right) % right  # Decimal's own takes the sign of the left side
 
 
 OPERATORS: dict[Any, Callable[..., Decimal]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
+    ast.Add: _add,
+    ast.Sub: lambda left, right: _add(left, -right),
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
     ast.FloorDiv: lambda left, right: _floor(left / right),
     ast.Mod: _remainder,
-    ast.Pow: operator.pow,
+    ast.Pow: lambda left, right: left * right if isinstance(left, Share) else left**right,
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
 }
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "sqrt": Decimal.sqrt,
     "abs": abs,
-    "round": lambda x, places=0: x.scaleb(places).to_integral_value(decimal.ROUND_HALF_UP).scaleb(-places),
+    "round": lambda x, places=0: _sure(x).scaleb(places).to_integral_value(decimal.ROUND_HALF_UP).scaleb(-places),
     "floor": _floor,
     "ceil": lambda x: -_floor(-x),
     "min": min,
@@ -135,5 +177,10 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "log2": lambda x: x.ln() / Decimal(2).ln(),
     "log10": Decimal.log10,
     "factorial": _factorial,
-    **{name: _through_float(getattr(math, name)) for name in ("sin", "cos", "tan", "asin", "acos", "atan")},
+    "sin": _sin,
+    "cos": _cos,
+    "tan": _tan,
+    "asin": _asin,
+    "acos": lambda x: _add(PI / 2, -_asin(x)),
+    "atan": _atan,
 }

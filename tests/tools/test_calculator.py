@@ -1,0 +1,58 @@
+import math
+import random
+import runpy
+
+import pytest
+
+from pannier.tools.plugin import SHIPPED
+from pannier.tools.tool import ToolError
+
+calculate = runpy.run_path(str(SHIPPED / "calculator.py"))["calculate"]
+
+
+def value(expression):
+    return calculate(expression).split(" = ")[1].removesuffix(" (rounded)")
+
+
+@pytest.mark.parametrize(
+    ("expression", "right"),
+    {
+        "100 / 50% of 10": "20",
+        "50% of 2^3 + 1": "5",
+        "10 % OF 20% of (40 + 10)": "1",
+        "200 * 15%": "30",
+        "15% * 200": "30",
+        "7%3 + 7 % (3)": "2",
+        "floor(1/3 * 3)": "1",
+        "ceil(sqrt(2)^2)": "2",
+        "log(1000, 10) // 1": "3",
+        "(1/3 * 3) % 1": "0",
+        "round(1/3 * 4.5)": "2",
+        "sqrt(2)^2 - 2": "0",
+        "4 * atan(1)": "3.14159265358979",
+        "sin(1000 * pi) + cos(-pi/2) + acos(1)": "0",
+        "10^99 + 1 - 10^99": "1",
+    }.items(),
+)
+def test_percentages_bind_tightly_and_rounding_noise_decides_nothing(expression, right):
+    assert value(expression) == right
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        *("15% (200)", "15%(200)", "15% 200", "15% sqrt(4)", "100 + 10%", "2 # 3", "asin(2)"),
+        *("tan(pi/2)", "tan(-3*pi/2)", "tan(asin(1))", "tan(90 * pi / 180)", "1/sin(pi)", "1/(sqrt(2)^2 - 2)"),
+    ],
+)
+def test_what_is_unclear_or_has_no_value_is_refused(expression):
+    with pytest.raises(ToolError):
+        calculate(expression)
+
+
+@pytest.mark.parametrize("name", ["sin", "cos", "tan", "asin", "acos", "atan"])
+def test_trigonometry_agrees_with_floats(name):
+    dice = random.Random(name)
+    for power in (-30, -3, 0, 0, 0, 1, 4):
+        x = dice.uniform(-1, 1) * 10.0 ** (min(power, 0) if name in ("asin", "acos") else power)
+        assert float(value(f"{name}({x!r})")) == pytest.approx(getattr(math, name)(x), rel=1e-9, abs=0)
