@@ -8,6 +8,7 @@ from typing import Any
 
 from pannier.core.settings import Options, Settings
 from pannier.mcp.hub import Hub
+from pannier.store.grants import Grant
 from pannier.store.preferences import Preferences
 from pannier.store.user import User
 from pannier.tools.plugins import Plugins
@@ -64,8 +65,15 @@ class Toolbox:
         if user.is_owner:
             return [entry.tool for entry in entries]
         # The owner's "allow" is for the owner's chats: a guest still sees each write before it runs.
-        shared = [entry.tool for entry in entries if entry.shared]
+        keys = user.published.tool_keys if user.published else {entry.tool.key for entry in entries if entry.shared}
+        shared = [entry.tool for entry in entries if entry.tool.key in keys]
         return [replace(tool, asks=None) if tool.asks is False else tool for tool in shared]
+
+    def is_on(self, user: User, tool: Tool) -> bool:
+        """Tells whether a tool that a turn was offered may still run on the same terms."""
+        if all(entry.tool.key != tool.key for entry in self.entries()):
+            return True  # not one of the toolbox's, or its server has gone and takes no call
+        return any(now.key == tool.key and now.needs_approval <= tool.needs_approval for now in self.known(user))
 
     async def offered(self, user: User, settings: Settings) -> list[Tool]:
         """Reloads changed plugins, and returns a chat's tools in a stable order."""
@@ -80,12 +88,23 @@ class Toolbox:
         await self.mcp.close()
 
 
+def address_of(tool: Tool, arguments: dict[str, Any]) -> str:
+    """Returns where a call sends its arguments, if its tool says that it does."""
+    return str(arguments.get(tool.sends_to, tool.sends_to)) if tool.sends_to else ""
+
+
+def grant_for(tool: Tool, arguments: dict[str, Any]) -> Grant:
+    """Returns what "Allow for this chat" covers: this tool of this very program, and on the web this one site."""
+    site = re.split(r"[/?#]", re.sub(r"(?i)^https?://", "", address_of(tool, arguments).strip()))[0].lower()
+    return Grant("tool", tool.key or tool.name, tool.program or site)
+
+
 def _entry(tool: Tool, name: str, rules: dict[str, Any], trusted: set[str]) -> Entry:
     key = mcp_key(tool.source, tool.name) if tool.from_mcp else tool.key
     rule = rules.get(key, {})
-    asks = rule.get("asks", tool.writes and not (tool.from_mcp and tool.source in trusted))
-    settled = replace(tool, name=name, key=key, asks=None if asks == tool.writes else asks)
-    return Entry(settled, rule.get("on", True), rule.get("shared", key in SHARED_AT_FIRST))
+    asks = rule.get("asks", tool.needs_approval and not (tool.from_mcp and tool.source in trusted))
+    settled = replace(tool, name=name, key=key, asks=None if asks == tool.needs_approval else asks)
+    return Entry(settled, rule.get("on", not tool.sends_to), rule.get("shared", key in SHARED_AT_FIRST))
 
 
 def _settled_names(tools: list[Tool]) -> list[str]:

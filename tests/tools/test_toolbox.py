@@ -55,6 +55,18 @@ def test_an_mcp_tool_asks_until_it_or_its_server_is_trusted(engine, serve, offer
     assert asking() == ["two", "three"]
 
 
+def test_a_turns_tool_stops_once_it_is_switched_off_unshared_or_made_to_ask(engine, write, offered):
+    write(SEARCH)
+    toolbox, guest, search = engine.toolbox, engine.guest("guest"), offered()["search"]
+    assert (toolbox.is_on(engine.owner, search), toolbox.is_on(guest, search)) == (True, False)
+    toolbox.rules.set(search.key, "asks", True)
+    assert not toolbox.is_on(engine.owner, search)
+    asking = offered()["search"]
+    assert toolbox.is_on(engine.owner, asking)
+    toolbox.rules.set(search.key, "on", False)
+    assert not toolbox.is_on(engine.owner, asking)
+
+
 def test_guests_start_with_the_shipped_clock_and_calculator(ollama):
     with Engine() as engine:
         assert names(engine, engine.guest("guest")) == ["calculate", "get_current_time"]
