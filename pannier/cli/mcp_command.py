@@ -14,6 +14,7 @@ from pannier.store import Store
 from pannier.store.user import OWNER_ID, User
 from pannier.toolbox import Toolbox
 from pannier.tools.isolation import claim_stdout
+from pannier.tools.tool import Tool
 
 
 @click.command("mcp")
@@ -31,11 +32,21 @@ def command(plugins: Path | None, files: Path | None, allow_writes: bool) -> Non
     # The toolbox is never started, so the user's own MCP servers, which may include this one, stay off.
     toolbox = Toolbox(Options(plugins=plugins, files=files), paths.home(), owner.store.preferences)
 
+    reported: set[str] = set()
+
+    async def load_tools() -> list[Tool]:
+        await toolbox.plugins.refresh()
+        for failure in sorted(set(map(str, toolbox.plugins.failures())) - reported):
+            reported.add(failure)
+            click.echo(failure, err=True)
+        # The client has switches of its own, but nothing goes to the web until the user has switched that on here.
+        return [entry.tool for entry in toolbox.entries() if entry.on or not entry.tool.sends_to]
+
     async def serve() -> None:
         try:
-            await PluginServer(toolbox, owner, allow_writes).serve(output)
+            await PluginServer(load_tools, owner, allow_writes).serve(output)
         finally:
             await toolbox.close()
 
-    with closing(owner.store.db):
+    with closing(owner.store):
         asyncio.run(serve())

@@ -8,7 +8,7 @@ from typing import Any
 
 from pannier.core.errors import PannierError
 from pannier.mcp.config import Entries, read_config
-from pannier.mcp.masking import secrets_in, secrets_of
+from pannier.mcp.credentials import secrets_in, secrets_of
 from pannier.mcp.saved import Saved
 from pannier.mcp.spec import Spec, Variables, make_spec
 
@@ -42,7 +42,7 @@ class Listing:
     fault: str = ""  # why it cannot start
     inputs: tuple[str, ...] = ()  # values that its config leaves for the user to type
     lacks_inputs: bool = False
-    borrowed: tuple[str, ...] = ()  # variables that it takes from Pannier's environment
+    inherited: tuple[str, ...] = ()  # variables that it takes from Pannier's environment
     secrets: frozenset[str] = field(default=frozenset(), repr=False)
 
     @property
@@ -109,7 +109,7 @@ def _listing(name: str, own_name: str, entry: dict[str, Any], source: Source, sa
         spec = make_spec(entry, variables)
     except PannierError as error:
         return Listing(key, name, own_name, source, Spec(), fault=f'The MCP server "{name}" cannot start. {error}')
-    taken = {secret for pair in (inputs | variables.borrowed).items() for secret in secrets_in(*pair)}
+    taken = {secret for pair in (inputs | variables.inherited).items() for secret in secrets_in(*pair)}
     return Listing(
         key,
         name,
@@ -118,6 +118,6 @@ def _listing(name: str, own_name: str, entry: dict[str, Any], source: Source, sa
         spec,
         inputs=tuple(variables.asked),
         lacks_inputs=any(asked not in inputs for asked in variables.asked),
-        borrowed=tuple(variables.borrowed),
+        inherited=tuple(variables.inherited),
         secrets=frozenset(secrets_of(spec) | taken),
     )

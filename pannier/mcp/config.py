@@ -96,7 +96,7 @@ def _find_servers(config: Any) -> dict[str, Any] | None:
     if lists:
         return {name: entry for listed in lists for name, entry in listed.items()}
     if config and all(
-        isinstance(one, dict) and one.keys() & {"command", "url", "serverUrl"} for one in config.values()
+        isinstance(one, dict) and one.keys() & {"command", "url", "serverUrl", "httpUrl"} for one in config.values()
     ):
         return config
     return _find_servers(config.get("mcp"))  # VS Code's settings.json

@@ -5,12 +5,14 @@ import logging
 import math
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import anyio
 import httpx2
 import mcp_types as types
 from mcp import Client
+from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeoutError
 from pydantic import ValidationError
 
@@ -40,11 +42,13 @@ _LISTS = {
 class Connection:
     """The SDK's client must be entered and left by one task, which is the one that awaits `run`."""
 
-    def __init__(self, spec: Spec, on_listed: Callable[[str, list[Any]], None], on_ready: Callable[[], None]) -> None:
+    def __init__(
+        self, spec: Spec, tokens: Path, on_listed: Callable[[str, list[Any]], None], on_ready: Callable[[], None]
+    ) -> None:
         self._spec = spec
         self._on_listed = on_listed
         self._on_ready = on_ready
-        self._way = Process(spec) if spec.command else Endpoint(spec)
+        self._transport = Process(spec) if spec.command else Endpoint(spec, tokens)
         self._scope = anyio.CancelScope()
         self._wake = asyncio.Event()
         self._stale: set[str] = set()
@@ -53,19 +57,24 @@ class Connection:
         self._ending = False
         self.client: Client | None = None
         self.warnings: dict[str, str] = {}
+        self.sign_in_request: AuthorizationRequiredError | None = None
+
+    @property
+    def is_signed_in(self) -> bool:
+        return isinstance(self._transport, Endpoint) and self._transport.is_signed_in
 
     @property
     def stderr(self) -> str:
-        return self._way.stderr if isinstance(self._way, Process) else ""
+        return self._transport.stderr if isinstance(self._transport, Process) else ""
 
     async def run(self) -> str:
         """Connects and stays until the connection ends. Returns the reason."""
         self._scope.deadline = anyio.current_time() + START_SECONDS
         try:
             with self._scope:
-                await self._outlast_fatal_lists()
+                await self._connect()
         except Exception as error:
-            await self.last_words()
+            await self.wait_for_stderr()
             return self.explain(error)
         finally:
             self.client = None
@@ -80,11 +89,11 @@ class Connection:
         else:
             self._scope.cancel()
 
-    async def last_words(self) -> None:
+    async def wait_for_stderr(self) -> None:
         """Waits a moment for a failing server's stderr, which can arrive after its output has closed."""
-        if isinstance(self._way, Process):
+        if isinstance(self._transport, Process):
             with anyio.move_on_after(0.5):
-                await self._way.exited.wait()
+                await self._transport.exited.wait()
 
     async def is_alive(self) -> bool:
         with suppress(Exception), anyio.move_on_after(PROBE_SECONDS):
@@ -94,7 +103,7 @@ class Connection:
                 return True
         return False
 
-    async def _outlast_fatal_lists(self) -> None:
+    async def _connect(self) -> None:
         """If listing resources or prompts kills or hangs the server, starts it again without that step."""
         while True:
             self.client, self._listing = None, ""
@@ -110,14 +119,14 @@ class Connection:
     async def _try_each_protocol(self) -> None:
         # The older handshake goes first. Nearly every server takes it and the rest refuse at once, whereas some
         # older servers crash or fall silent when asked for the newer one.
-        way = self._way
-        attempts: list[tuple[Callable[[], Any], str]] = [(way.open, "legacy"), (way.open, "auto")]
-        if isinstance(way, Endpoint):
-            attempts = [*([] if self._spec.type == "sse" else attempts), (way.open_sse, "legacy")]
+        transport = self._transport
+        attempts: list[tuple[Callable[[], Any], str]] = [(transport.open, "legacy"), (transport.open, "auto")]
+        if isinstance(transport, Endpoint):
+            attempts = [*([] if self._spec.type == "sse" else attempts), (transport.open_sse, "legacy")]
         refusals = []
-        for transport, mode in attempts:
+        for opener, mode in attempts:
             try:
-                return await self._stay(transport(), mode)
+                return await self._session(opener(), mode)
             except Exception as error:
                 refusals.append(error)
                 if self.client:
@@ -126,13 +135,13 @@ class Connection:
                     break
         raise refusals[0]
 
-    async def _stay(self, transport: Any, mode: str) -> None:
+    async def _session(self, transport: Any, mode: str) -> None:
         async with Client(
             transport,
             mode=mode,
             client_info=types.Implementation(name="pannier", version="1"),
             message_handler=self._on_message,
-            middleware=[self._mend_tools],
+            middleware=[self._repair_tools],
             validate_tool_results=False,  # the tool has run by then, so the model had better see what it said
         ) as client:
             self.client = client
@@ -155,8 +164,8 @@ class Connection:
                 self._wake.set()
 
         async with anyio.create_task_group() as group:
-            if isinstance(self._way, Process):
-                group.start_soon(end_with, self._way)
+            if isinstance(self._transport, Process):
+                group.start_soon(end_with, self._transport)
             while not self._ending:
                 await self._wake.wait()
                 self._wake.clear()
@@ -206,7 +215,7 @@ class Connection:
             self.warnings[step] = f"{step} went on too long, so only the first {len(found[:MAX_LISTED]):,} are used"
         self._on_listed(kind, found[:MAX_LISTED])
 
-    async def _mend_tools(self, message: Any, call_next: Callable[[Any], Awaitable[Any]]) -> Any:
+    async def _repair_tools(self, message: Any, call_next: Callable[[Any], Awaitable[Any]]) -> Any:
         """Keeps one sloppy tool from failing the whole list, as it would in the SDK."""
         result = await call_next(message)
         if message.method != "tools/list" or not isinstance(result.get("tools"), list):
@@ -225,7 +234,12 @@ class Connection:
     def explain(self, error: BaseException) -> str:
         """Returns the cause of a failure, as the end of a sentence."""
         error = _root(error)
-        status = self._way.status if isinstance(self._way, Endpoint) else 0
+        if isinstance(error, AuthorizationRequiredError):
+            self.sign_in_request = error
+            return 'it wants you to sign in; do so on the Tools page, or check the key in its "headers"'
+        if isinstance(error, OAuthError):
+            return f"its sign-in failed ({error})"
+        status = self._transport.status if isinstance(self._transport, Endpoint) else 0
         if status >= 300:
             remedy = 'check the key in its "headers"' if status in (401, 403) else 'check its "url"'
             return f"it answered HTTP {status}" + (f"; {remedy}" if status < 500 else "")

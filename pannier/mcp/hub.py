@@ -4,11 +4,11 @@ import asyncio
 import hashlib
 from pathlib import Path
 
+from pannier.core import secrets
 from pannier.core.errors import PannierError
 from pannier.core.settings import Options
 from pannier.mcp.catalog import ConfigFile, Listing, Source, list_servers
 from pannier.mcp.config import parse_config, read_config
-from pannier.mcp.masking import Mask
 from pannier.mcp.saved import Saved
 from pannier.mcp.server import Server
 from pannier.mcp.spec import expand_home
@@ -17,7 +17,7 @@ from pannier.tools.rules import Rules
 from pannier.tools.tool import Tool
 
 _FILES = Preference("mcp.files", list[str], [])
-_NAMES = Preference("mcp.names", dict[str, str], {})
+_PROGRAMS = Preference("mcp.programs", dict[str, str], {})  # the program that last had each name
 _REREAD_SECONDS = 2
 
 
@@ -29,7 +29,6 @@ class Hub:
         self._preferences = preferences
         self._starts_servers = not options.no_tools
         self._path = home / "secrets" / "mcp.json"
-        self._mask = Mask()
         self._leaving: set[asyncio.Task[None]] = set()
         self._watcher: asyncio.Task[None] | None = None
         self._option = ConfigFile(options.mcp.absolute()) if options.mcp else None
@@ -71,7 +70,7 @@ class Hub:
         return [server.name for server in self.servers if server.status == "starting" and not server.tools]
 
     def redact(self, text: str) -> str:
-        return self._mask(text)
+        return secrets.redact(text)
 
     def is_trusted(self, server_name: str) -> bool:
         listings = (server.listing for server in self.servers if server.name == server_name)
@@ -94,7 +93,7 @@ class Hub:
                 found.append(f'The MCP server "{server.name}" needs a value for {wanted}; give it on the Tools page.')
             elif self.has_changed(server) and server.listing.can_start:
                 found.append(f'The settings of the MCP server "{server.name}" changed; review them on the Tools page.')
-        return [self._mask(problem) for problem in found if problem]
+        return [secrets.redact(problem) for problem in found if problem]
 
     async def add_text(self, text: str) -> None:
         """Saves pasted servers, in place of any pasted under the same names. None starts until it is agreed to."""
@@ -121,6 +120,7 @@ class Hub:
     async def forget_file(self, path: Path) -> None:
         for server in self.servers:
             if server.listing.source.path == path:
+                await server.sign_out()
                 self._saved.forget(server.listing.key)
         self._set_files([file for file in self._files if file.path != path])
         self._save()
@@ -151,6 +151,10 @@ class Hub:
         if self._is_agreed(server.listing):
             server.start()
 
+    async def sign_out(self, server: Server) -> None:
+        await server.sign_out()
+        await self.reconnect(server)
+
     async def stop(self, server: Server) -> None:
         """Stops a server and keeps it off, also in later runs."""
         self._given.pop(server.listing.key, None)
@@ -161,6 +165,7 @@ class Hub:
     async def remove(self, server: Server) -> None:
         """Forgets a pasted server, or one of a file that the user added. The file itself is left as it is."""
         listing, path = server.listing, server.listing.source.path
+        await server.sign_out()
         self._saved.forget(listing.key)
         Rules(self._preferences).forget_server(server.name)
         if path is None:
@@ -200,7 +205,7 @@ class Hub:
     def _listings(self) -> list[Listing]:
         files = [Source(file.entries, file.path, file is self._option) for file in self._all_files()]
         listings = list_servers([*files, Source(self._saved.pasted)], self._saved)
-        self._mask.add(secret for listing in listings for secret in listing.secrets)
+        secrets.remember(*(secret for listing in listings for secret in listing.secrets))
         return listings
 
     def _save(self) -> None:
@@ -213,26 +218,35 @@ class Hub:
     def _apply(self) -> None:
         """Makes the servers match the configs. One whose settings changed stops until it is agreed to again."""
         before = {server.listing.key: server for server in self.servers}
-        servers = []
-        for listing in self._listings():
+        servers, listings = [], self._listings()
+        self._reset_changed_rules(listings)
+        for listing in listings:
             if listing.key in before and before[listing.key].listing == listing:
                 servers.append(before.pop(listing.key))
                 continue
-            servers.append(Server(listing, self._mask))
-            self._claim_name(listing)
+            servers.append(Server(listing, self._program(listing), self._path.parent))
             if self._starts_servers and self._is_agreed(listing):
                 servers[-1].start()
         self.servers = servers
         for server in before.values():
             self._retire(server)
 
-    def _claim_name(self, listing: Listing) -> None:
-        """Rules for single tools go by the server's name, so they end when another command takes that name."""
-        names = self._preferences.get(_NAMES)
-        identity = hashlib.sha256(listing.describe(self._mask).encode()).hexdigest()
-        if listing.can_start and names.get(listing.name) != identity:
-            Rules(self._preferences).forget_server(listing.name)
-            self._preferences.set(_NAMES, names | {listing.name: identity})
+    def _program(self, listing: Listing) -> str:
+        return hashlib.sha256(f"{self._saved.salt}{listing.spec.fingerprint}".encode()).hexdigest()[:32]
+
+    def _reset_changed_rules(self, listings: list[Listing]) -> None:
+        """Rules for single tools go by the server's name, so what they allow ends when another program takes it."""
+        before = self._preferences.get(_PROGRAMS)
+        changed = [one for one in listings if one.can_start and before.get(one.name) != self._program(one)]
+        names = {program: name for name, program in before.items()}
+        for one in changed:
+            program = self._program(one)
+            if one.name in before or program in names or self._saved.agreed.get(one.key) != one.spec.fingerprint:
+                Rules(self._preferences).forget_server(one.name, names.get(program, ""))
+        if changed:
+            self._preferences.set(_PROGRAMS, before | {one.name: self._program(one) for one in changed})
+            if not self.damage and "salt" not in self._saved.model_fields_set:
+                self._saved.save(self._path)
 
     def _retire(self, server: Server) -> None:
         server.stop()

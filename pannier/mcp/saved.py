@@ -1,10 +1,11 @@
 """What the user has pasted, agreed to and trusted. It lives in `secrets/`, which backups leave out."""
 
+import secrets
 import tempfile
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from pannier.core.errors import PannierError
 from pannier.mcp.config import Entries
@@ -18,6 +19,7 @@ class Saved(BaseModel):
     agreed: dict[str, str] = {}  # the fingerprint of the settings that the user saw
     trusted: dict[str, str] = {}
     removed: set[str] = set()  # servers of a file, which Pannier does not edit
+    salt: str = Field(default_factory=secrets.token_hex)  # so that no password can be guessed from a hash in a backup
 
     @classmethod
     def load(cls, path: Path) -> Self:

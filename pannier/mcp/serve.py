@@ -1,24 +1,27 @@
 """Serves the plugins to another program, over stdio. Each call passes the same gate as the model's."""
 
-import sys
+import base64
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, TextIO
+from urllib.parse import quote
 
 import anyio
 import mcp_types as types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
+from pannier.core.outputs import Output, Table
 from pannier.mcp.server import EXAMPLES_KEY
 from pannier.store.user import User
-from pannier.toolbox import Toolbox
 from pannier.tools.gate import run_by_hand
+from pannier.tools.spreadsheet import to_csv
 from pannier.tools.tool import Tool
 
 
 @dataclass(frozen=True)
 class PluginServer:
-    toolbox: Toolbox
+    load_tools: Callable[[], Awaitable[list[Tool]]]
     owner: User
     allow_writes: bool
 
@@ -27,14 +30,11 @@ class PluginServer:
         server = Server("pannier", on_list_tools=self._list, on_call_tool=self._call)
         async with stdio_server(stdout=anyio.wrap_file(output)) as (incoming, outgoing):
             # Only now, as the SDK has taken standard input away from a plugin that might read it.
-            await self.toolbox.plugins.refresh()
-            for failure in self.toolbox.plugins.failures():
-                print(failure, file=sys.stderr)
+            await self.load_tools()
             await server.run(incoming, outgoing, server.create_initialization_options())
 
     async def _tools(self) -> dict[str, Tool]:
-        await self.toolbox.plugins.refresh()
-        return {entry.tool.name: entry.tool for entry in self.toolbox.entries()}
+        return {tool.name: tool for tool in await self.load_tools()}
 
     async def _list(self, *_: Any) -> types.ListToolsResult:
         tools = (await self._tools()).values()
@@ -48,7 +48,7 @@ class PluginServer:
             return _result(f"{tool.name} makes changes, so it is served only with --allow-writes.", is_error=True)
         call = await run_by_hand(self.owner, tool, params.arguments or {}, origin="served")
         if call.status == "ok":
-            return _result(call.result, is_error=False)
+            return _result(call.result, *map(_block, call.outputs), is_error=False)
         return _result(call.result.removeprefix("Error: "), is_error=True)
 
 
@@ -64,5 +64,19 @@ def _described(tool: Tool) -> types.Tool:
     )
 
 
-def _result(text: str, *, is_error: bool) -> types.CallToolResult:
-    return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=is_error)
+def _result(text: str, *blocks: types.ContentBlock, is_error: bool) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(type="text", text=text), *blocks], is_error=is_error)
+
+
+def _block(output: Output) -> types.ContentBlock:
+    """The protocol has no tables or charts, so their rows go as a CSV file."""
+    name, media_type, data = output.name, output.media_type, output.data
+    if output.kind in ("table", "chart"):
+        table = Table.model_validate_json(data)
+        name, media_type, data = f"{name or output.kind}.csv", "text/csv", to_csv(table.columns, table.rows)
+    encoded = base64.b64encode(data).decode()
+    if output.kind == "image":
+        return types.ImageContent(type="image", data=encoded, mime_type=media_type)
+    uri = f"pannier://outputs/{output.id}/{quote(name, safe='')}"
+    file = types.BlobResourceContents(uri=uri, mime_type=media_type, blob=encoded)
+    return types.EmbeddedResource(type="resource", resource=file)

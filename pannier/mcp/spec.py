@@ -33,7 +33,7 @@ class Spec(BaseModel):
     env: dict[str, Text] = Field(default={}, repr=False)
     env_file: str = Field(default="", validation_alias="envFile")
     cwd: str = ""
-    url: str = Field(default="", validation_alias=AliasChoices("url", "serverUrl"), repr=False)
+    url: str = Field(default="", validation_alias=AliasChoices("url", "serverUrl", "httpUrl"), repr=False)
     headers: dict[str, Text] = Field(default={}, repr=False)
 
     @property
@@ -49,7 +49,7 @@ class Variables:
         self.workspace = workspace
         self.inputs = inputs
         self.asked: list[str] = []  # ids of VS Code's inputs
-        self.borrowed: dict[str, str] = {}  # from Pannier's own environment
+        self.inherited: dict[str, str] = {}  # from Pannier's own environment
         self.left_to_server: set[str] = set()
 
     def fill(self, text: str) -> str:
@@ -72,7 +72,7 @@ class Variables:
         if match[1] in self.left_to_server:
             return match[0]
         if name in os.environ:
-            return self.borrowed.setdefault(name, os.environ[name])
+            return self.inherited.setdefault(name, os.environ[name])
         if has_default:
             return default
         if match[1].startswith("env:"):
@@ -110,9 +110,14 @@ def make_spec(entry: dict[str, Any], variables: Variables) -> Spec:
     return spec
 
 
+def _without_nulls(value: Any) -> Any:
+    """Other programs write null for a key, a variable or a header that is not set."""
+    return {key: item for key, item in value.items() if item is not None} if isinstance(value, dict) else value
+
+
 def _validate(entry: dict[str, Any]) -> Spec:
     try:
-        spec = Spec.model_validate({key: value for key, value in entry.items() if value is not None})
+        spec = Spec.model_validate({key: _without_nulls(value) for key, value in _without_nulls(entry).items()})
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))

@@ -17,10 +17,12 @@ from mcp import StdioServerParameters, stdio_client
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
+from pannier.core import secrets
 from pannier.core.errors import PannierError
+from pannier.mcp.oauth import http_client, user_auth
 from pannier.mcp.spec import Spec
 
-_WARDEN = Path(__file__).with_name("warden.py")
+_SUPERVISOR = Path(__file__).with_name("supervisor.py")
 _STDERR_BYTES = 16_000
 _EVENT_BYTES = 32_000_000
 
@@ -36,7 +38,7 @@ class Process:
     @property
     def stderr(self) -> str:
         text = self._tail.decode(errors="replace")
-        # A line that was cut may begin with part of a secret, which the mask would not know.
+        # A line that was cut may begin with part of a secret, which could not be recognised.
         return text if len(self._tail) < _STDERR_BYTES else text.partition("\n")[2]
 
     @asynccontextmanager
@@ -64,7 +66,7 @@ class Process:
             raise PannierError(f'its folder {spec.cwd} does not exist; correct "cwd"')
         command = [self._program(), *spec.args]
         if os.name == "posix":
-            command = [sys.executable, "-I", "-S", str(_WARDEN), str(os.getpid()), *command]
+            command = [sys.executable, "-I", "-S", str(_SUPERVISOR), str(os.getpid()), *command]
         # With this, `pannier mcp` as a server uses the same data folder as its client.
         home = {name: os.environ[name] for name in ("PANNIER_HOME", "XDG_DATA_HOME") if name in os.environ}
         return StdioServerParameters(command=command[0], args=command[1:], env=home | spec.env, cwd=spec.cwd)
@@ -84,8 +86,11 @@ class Process:
 class Endpoint:
     """A server at a URL. The SDK hides the HTTP status of a refusal, so this notes it."""
 
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Spec, tokens: Path) -> None:
         self._spec = spec
+        has_key = "authorization" in map(str.lower, spec.headers) or "@" in urlsplit(spec.url).netloc
+        self.auth = None if has_key else user_auth(spec.url, tokens)
+        self.is_signed_in = False
         self.status = 0
 
     @asynccontextmanager
@@ -100,14 +105,18 @@ class Endpoint:
         return sse_client(self._spec.url, httpx_client_factory=self._client, max_sse_event_size=_EVENT_BYTES)
 
     def _client(self, *_: Any, **__: Any) -> httpx2.AsyncClient:
-        is_local = urlsplit(self._spec.url).hostname in ("localhost", "127.0.0.1", "::1")
-        return httpx2.AsyncClient(
+        return http_client(
+            self._spec.url,
+            auth=self.auth,
             headers=self._spec.headers,
             timeout=httpx2.Timeout(10, read=None),  # each request has its own limit; an event stream may be quiet
-            trust_env=not is_local,  # a proxy would carry the headers off this machine
             event_hooks={"response": [self._note]},
         )
 
     async def _note(self, response: httpx2.Response) -> None:
+        if self.auth:
+            token = response.request.headers.get("Authorization", "").removeprefix("Bearer ")
+            secrets.remember(token)
+            self.is_signed_in = bool(token)
         if response.request.method == "POST" or self._spec.type == "sse":
             self.status = response.status_code

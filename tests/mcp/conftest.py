@@ -7,6 +7,7 @@ import pytest
 
 from pannier.core.settings import Options
 from pannier.engine import Engine
+from pannier.tools.gate import run_by_hand
 
 
 class FakeProcess:
@@ -52,7 +53,10 @@ class Run:
         return {tool.name: tool for tool in self.hub.tools()}
 
     def call(self, name, /, **arguments):
-        return self.do(self.tools[name].run(arguments))
+        return self.do(self.tools[name].run(arguments)).text
+
+    def gated(self, name, /, **arguments):
+        return self.do(run_by_hand(self.engine.owner, self.tools[name], arguments))
 
     def agree(self):
         self.do(self.hub.agree(self.server))

@@ -13,6 +13,7 @@ SCHEMAS = {
     "ship": {"properties": {"to": {"$ref": "#/$defs/Address"}}, "$defs": {"Address": ADDRESS}},
     **{name: {} for name in ("exit", "hang", "leak", "grow", "refuse", "structured", "picture")},
 }
+PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 LISTS = {
     "resources/list": {"resources": [{"name": "menu", "uri": "fake://menu"}]},
     "resources/templates/list": {"resourceTemplates": [{"name": "day", "uriTemplate": "fake://day/{name}"}]},
@@ -77,7 +78,7 @@ class Fake:
             "leak": {"content": [text(everything_given())]},
             "refuse": {"content": [text("No such parcel.")], "isError": True},
             "structured": {"content": [], "structuredContent": {"total": 3}},
-            "picture": {"content": [text("Look:"), {"type": "image", "data": "AAAA", "mimeType": "image/png"}]},
+            "picture": {"content": [text("Look:"), {"type": "image", "data": PIXEL, "mimeType": "image/png"}]},
         }
         return special.get(name, {"content": [text(json.dumps(params.get("arguments")))]})
 

@@ -3,13 +3,15 @@ import os
 import subprocess
 import sys
 
+import mcp_types as types
 import psutil
 import pytest
 
 from pannier.chat.conversation import Conversation
 from pannier.mcp import connection, server
+from pannier.mcp.content import tool_result
 from pannier.tools.tool import ToolError
-from tests.mcp.fake_server import ADDRESS, SCHEMAS
+from tests.mcp.fake_server import ADDRESS, PIXEL, SCHEMAS, text
 from tests.support.app import until
 from tests.support.scripted import Say
 
@@ -35,14 +37,44 @@ def test_a_server_that_takes_only_the_newer_handshake_connects(launch, fake):
     assert launch(fake.config("initialize")).call("echo", text="hi") == '{"text": "hi"}'
 
 
-def test_each_kind_of_result_becomes_text(launch, fake):
+def test_each_kind_of_result_arrives(launch, fake):
     run = launch(fake.config())
     assert run.call("structured") == '{"total": 3}'
-    assert run.call("picture") == "Look:\n[An image (image/png), left out]"
+    picture = run.gated("picture")
+    assert (picture.result, picture.outputs[0].kind) == ("Look:\nThe user sees the picture image.png.", "image")
     with pytest.raises(ToolError, match="No such parcel"):
         run.call("refuse")
     assert run.do(run.server.read_resource("fake://menu")) == [b"Soup is served at fake://menu."]
     assert run.do(run.server.get_prompt("greet", {"who": "the baker"})) == "Greet the baker."
+
+
+@pytest.mark.parametrize(
+    ("texts", "data", "is_added"),
+    [
+        (["Found 2 parcels."], {"parcels": ["AB1", "AB2"]}, True),
+        (["2"], {"late": 2, "lost": 2}, True),
+        (['{\n "a": 1\n}'], {"a": 1}, False),
+        (["42"], {"result": "42"}, False),
+        (["true"], {"result": True}, False),
+        (['{"a": 1}', '{"a": 2}'], {"result": [{"a": 1}, {"a": 2}]}, False),
+        (["A file's text"], {"content": "A file's text"}, False),
+        ([], {"result": []}, True),
+    ],
+)
+def test_structured_data_arrives_exactly_once(texts, data, is_added):
+    result = types.CallToolResult.model_validate({"content": list(map(text, texts)), "structuredContent": data})
+    assert tool_result(result).text == "\n".join(texts + [json.dumps(data)] * is_added)
+
+
+def test_no_base64_reaches_the_model_and_a_damaged_file_costs_no_other():
+    blocks = [
+        {"type": "audio", "data": "A", "mimeType": "audio/wav"},
+        {"type": "resource", "resource": {"uri": "file:///tmp/a%20b.bin", "blob": PIXEL}},
+    ]
+    result = tool_result(types.CallToolResult.model_validate({"content": blocks, "structuredContent": {"x": PIXEL}}))
+    assert [(output.kind, output.name) for output in result.outputs] == [("file", "a b.bin")]
+    assert "left out" in result.text
+    assert result.text.endswith('{"x": "[attached]"}')
 
 
 def test_a_server_that_exits_during_a_call_is_named_and_comes_back(launch, fake, ollama, settings):
@@ -50,7 +82,7 @@ def test_a_server_that_exits_during_a_call_is_named_and_comes_back(launch, fake,
     run.do(run.hub.set_trusted(run.server, True))
     ollama.say(Say(calls=[("exit", {})]), "It failed.", Say(calls=[("echo", {"text": "hi"})]), "Done.")
     chat = Conversation.new(run.engine, run.engine.owner, settings)
-    [failed], [worked] = (chat.send(text, settings).wait(60).calls for text in ("Exit.", "Echo."))
+    [failed], [worked] = (chat.send(words, settings).wait(60).calls for words in ("Exit.", "Echo."))
     assert failed.status == "error"
     assert 'The MCP server "fake" stopped during exit' in failed.result
     assert "The disk is on fire." in failed.result

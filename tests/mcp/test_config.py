@@ -3,14 +3,19 @@ from pathlib import Path
 
 import pytest
 
+from pannier.core import secrets
 from pannier.core.errors import PannierError
 from pannier.mcp.catalog import Source, list_servers
 from pannier.mcp.config import parse_config, read_config
-from pannier.mcp.masking import Mask
 from pannier.mcp.saved import Saved
 
 NOTES = {"notes": {"command": "npx", "args": ["https://example.com/a", "/home/zoë/Bücher, }"]}}
 CLEAN = json.dumps({"mcpServers": NOTES}, indent=2, ensure_ascii=False)
+
+
+@pytest.fixture(autouse=True)
+def no_known_secrets(monkeypatch):
+    monkeypatch.setattr(secrets, "_spellings", [])
 
 
 def listing(entry, path=None):
@@ -18,9 +23,9 @@ def listing(entry, path=None):
 
 
 def shown(entry):
-    mask, found = Mask(), listing(entry)
-    mask.add(found.secrets)
-    return found.describe(mask)
+    found = listing(entry)
+    secrets.remember(*found.secrets)
+    return found.describe(lambda text: secrets.redact(text, strict=True))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
@@ -88,14 +93,14 @@ def test_variables_and_an_env_file_are_filled_in(tmp_path, monkeypatch):
     found = listing(entry, tmp_path / ".vscode" / "mcp.json")
     assert found.spec.args == [str(tmp_path), f"{Path.home()}/a", "north", "b", "${PORT}", "7"]
     assert found.spec.env == {"LEVEL": "3", "PORT": "80", "ON": "true"}
-    assert found.borrowed == ("SHOP",)
+    assert found.inherited == ("SHOP",)
 
 
 @pytest.mark.parametrize(
     "entry",
     [
         {"env": {"DB_PASSWORD": "sesame"}},
-        {"env": {"ANYTHING": "xx-sesame-4242"}},
+        {"env": {"ANYTHING": "xx-4sesame9Zx81kQp0"}},
         {"env": {"DATABASE": "postgres://me:sesame@db/shop"}},
         {"env": {"HEADERS": '{"Authorization": "Bearer sesame"}'}},
         {"args": ["--api-key", "sesame"]},
@@ -110,16 +115,36 @@ def test_variables_and_an_env_file_are_filled_in(tmp_path, monkeypatch):
         {"command": None, "url": "https://example.com", "headers": {"Authorization": "Basic sesame"}},
     ],
 )
-def test_a_secret_is_hidden_wherever_it_is_given(entry):
+def test_a_secret_is_found_wherever_it_is_given(entry):
     text = shown({"command": "x"} | entry)
     assert "[hidden]" in text
     assert "sesame" not in text
 
 
-def test_plain_settings_stay_visible():
-    env = {"TZ": "America/New_York", "ROOT": "/srv/notes 2026", "USE_AUTH": "true", "API": "https://example.com/v1"}
+def test_plain_settings_are_not_secrets(tmp_path):
+    env = {
+        "TZ": "America/New_York",
+        "PGHOST": "shop.c9akc1iq3xyz.eu-west-1.rds.example",
+        "PGDATABASE": "sales_2024_prod",
+        "JIRA_LOGIN": "ana.ruiz@example.com",
+        "JIRA_PROJECT_KEY": "SHOP-EU",
+        "TENANT_ID": "3f2a9c1e-7b4d-4e8a-9c1f-5d6e7a8b9c0d",
+        "STAGE": "acme-prod2024backup-eu",
+        "USE_AUTH": "true",
+        "AUTH_TYPE": "oauth2",
+        "TOKEN_URL": "https://example.com/v1/token",
+        "GOOGLE_APPLICATION_CREDENTIALS": "/srv/keys/shop.json",
+        "PWD": str(tmp_path),
+    }
     arguments = ["-y", "@modelcontextprotocol/server-filesystem", "mcp-server-time-2026", "--max-tokens", "4096"]
-    assert "[hidden]" not in shown({"command": "npx", "args": arguments, "env": env})
+    arguments += ["--project-id", "a1b2c3d4e5f6a7b8c9d0", "--tenantId=a1b2c3d4e5f6a7b8c9d0"]
+    assert listing({"command": "npx", "args": arguments, "env": env}).secrets <= {""}
+
+
+def test_nulls_and_other_programs_names_for_the_address_are_accepted():
+    assert listing({"command": "x", "env": {"A": None, "B": 1}, "cwd": None}).spec.env == {"B": "1"}
+    [entry] = parse_config('"docs": {"httpUrl": "https://example.com/mcp", "headers": {"A": null}}').values()
+    assert (listing(entry).spec.url, listing(entry).spec.headers) == ("https://example.com/mcp", {})
 
 
 def test_characters_that_could_disguise_a_command_are_spelled_out():

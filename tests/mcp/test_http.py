@@ -38,7 +38,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request, server = json.loads(self.rfile.read(int(self.headers["Content-Length"]))), self.server
-        if self.headers["Authorization"] != KEY["Authorization"]:
+        if self.headers["Authorization"] != server.key:
             self.reply(401)
         elif self.path not in ("/mcp", "/messages") or self.headers["Mcp-Session-Id"] not in (None, server.session):
             self.reply(404)
@@ -57,7 +57,7 @@ class Handler(BaseHTTPRequestHandler):
 def web():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.url, server.session = f"http://127.0.0.1:{server.server_port}", "first"
-        server.calls, server.events = [], queue.Queue()
+        server.calls, server.events, server.key = [], queue.Queue(), KEY["Authorization"]
         server.fake = Fake(note=server.calls.append)
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         yield server
@@ -68,7 +68,7 @@ def web():
 @pytest.mark.parametrize(("path", "kind"), [("/mcp", None), ("/sse", "sse"), ("/sse", None)])
 def test_headers_reach_the_server(launch, web, path, kind):
     run = launch({"url": web.url + path, "type": kind, "headers": KEY})
-    assert run.call("echo", text="opensesame") == '{"text": "[hidden]"}'
+    assert run.call("echo", text="hi") == '{"text": "hi"}'
 
 
 def test_a_restarted_server_gets_a_new_session_before_the_call(launch, web):
@@ -88,7 +88,10 @@ def test_a_connection_dropped_during_a_call_is_not_tried_again(launch, web):
 
 def test_a_refusal_names_the_cause_and_no_secret(launch, web):
     refused = {
-        'HTTP 401; check the key in its "headers"': {"url": f"{web.url}/mcp?key=opensesame"},
+        'HTTP 401; check the key in its "headers"': {
+            "url": f"{web.url}/mcp?key=opensesame",
+            "headers": {"authorization": "x"},
+        },
         'HTTP 404; check its "url"': {"url": f"{web.url}/other?key=opensesame", "headers": KEY},
         "cannot be reached": {"url": f"http://me:opensesame@127.0.0.1:{free_port()}/mcp"},
     }

@@ -51,6 +51,46 @@ def test_a_changed_file_stops_its_server_and_ends_its_trust(launch, fake):
     assert asking(run) == set(run.tools)
 
 
+def test_what_is_off_stays_off_when_a_server_changes_or_gets_another_name(launch, fake):
+    def states(run, source):
+        return {(one.on, one.tool.needs_approval) for one in run.engine.toolbox.entries() if one.tool.source == source}
+
+    run = launch()
+    run.do(run.hub.add_text(fake.text()))
+    run.agree()
+    for entry in run.engine.toolbox.entries():
+        run.engine.toolbox.rules.set(entry.tool.key, "on", False)
+        run.engine.toolbox.rules.set(entry.tool.key, "asks", False)
+    run = launch()
+    assert states(run, "fake") == {(False, False)}
+    run.do(run.hub.add_text(fake.text(env={"FAKE_MODE": "other"})))
+    run.agree()
+    assert states(run, "fake") == {(False, True)}
+    assert states(launch(fake.config()), "fake-2") == {(False, True)}
+
+
+@pytest.mark.xfail(reason="the turn does not call grant_for yet")
+def test_a_grant_holds_for_one_program_and_can_be_revoked(launch, fake, ollama, settings, tmp_path):
+    def asks(run, answer="chat"):
+        ollama.say(Say(calls=[("echo", {})]), "Done.")
+        job = Conversation(run.engine, run.engine.owner, chat_id).send("Go.", settings)
+        until(lambda: job.asked or job.ended.is_set())
+        if asked := job.asked:
+            job.answer(asked.id, answer)
+        job.wait(60)
+        return bool(asked)
+
+    run = launch(fake.config())
+    chat_id = Conversation.new(run.engine, run.engine.owner, settings).chat_id
+    assert asks(run)
+    assert not asks(launch(fake.config()))
+    run = launch(fake.config(cwd=str(tmp_path)))
+    assert asks(run)
+    grants = run.engine.owner.store.grants
+    grants.revoke(chat_id, grants.all()[0][2])
+    assert asks(run, "deny")
+
+
 def test_a_file_given_on_the_command_line_is_agreed_to_only_as_it_was(launch, fake):
     run = launch(fake.config())
     fake.config("other")
@@ -89,9 +129,9 @@ def test_removing_forgets_the_keys_and_leaves_the_users_file(launch, fake, home)
 def test_a_vs_code_input_is_asked_for(launch, fake):
     run = launch(fake.config(env={"FAKE_LOGIN": "${input:api-key}"}))
     assert "needs a value for api-key" in run.hub.problems()[0]
-    run.do(run.hub.give_inputs(run.server, {"api-key": "sesame"}))
+    run.do(run.hub.give_inputs(run.server, {"api-key": "open-sesame"}))
     run.agree()
-    assert json.loads(run.call("leak"))[1] == {"FAKE_LOGIN": "[hidden]"}
+    assert json.loads(run.gated("leak").result)[1] == {"FAKE_LOGIN": "[hidden]"}
 
 
 def test_damaged_saved_servers_are_reported_and_not_overwritten(launch, fake, home):
@@ -103,6 +143,13 @@ def test_damaged_saved_servers_are_reported_and_not_overwritten(launch, fake, ho
     with pytest.raises(PannierError, match="cannot be read"):
         run.do(run.hub.add_text(fake.text()))
     assert saved.read_text() == '{"pasted": '
+
+
+def test_a_password_that_is_an_ordinary_word_spoils_no_data(launch, fake):
+    run = launch(fake.config(env={"PGHOST": "db.example", "PGPASSWORD": "postgres"}))
+    data = "postgresql 16 on db.example, owned by postgres"
+    assert data in run.gated("echo", text=data).result
+    assert "postgres://me:[hidden]@db.example" in run.gated("echo", text="postgres://me:postgres@db.example").result
 
 
 def test_secrets_are_stored_nowhere_but_in_their_folder(launch, fake, ollama, settings, home, capfd, caplog):

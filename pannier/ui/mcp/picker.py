@@ -5,6 +5,7 @@ from typing import Any
 import streamlit as st
 
 from pannier.core.errors import PannierError
+from pannier.core.secrets import redact
 from pannier.core.text import shorten
 from pannier.mcp.server import Server
 from pannier.ui import session
@@ -38,7 +39,7 @@ def picker_dialog() -> None:
     index = st.selectbox(label or "", range(len(choices)), format_func=names.__getitem__, label_visibility="collapsed")
     server, chosen = choices[index]
     if chosen.description:
-        st.caption(plain(shorten(session.engine().toolbox.mcp.redact(chosen.description), 400)))
+        st.caption(plain(shorten(redact(chosen.description), 400)))
     with errors_shown():
         (_show_prompt if label == "Prompts" else _show_resource)(server, chosen)
 
@@ -50,7 +51,6 @@ def _show_resource(server: Server, resource: Any) -> None:
         template = UriTemplate.parse(resource.uri_template) if hasattr(resource, "uri_template") else None
     except InvalidUriTemplate as error:
         raise PannierError("The server gave this resource a malformed address; choose another.") from error
-    redact = session.engine().toolbox.mcp.redact
     st.code(redact(str(template or resource.uri)), language=None, wrap_lines=True)
     optional = template.query_variable_names if template else ()
     fields = [(name, "", name not in optional) for name in (template.variable_names if template else ())]

@@ -8,6 +8,7 @@ from typing import Any
 import streamlit as st
 
 from pannier.core.errors import PannierError
+from pannier.core.secrets import redact
 from pannier.core.text import counted
 from pannier.mcp.hub import Hub
 from pannier.mcp.server import Server
@@ -24,8 +25,10 @@ _LOOKS = {
     "starting": ("progress_activity", "Starting"),
     "connected": ("check_circle", "Connected"),
     "lost": ("link_off", "Disconnected"),
+    "signed out": ("lock", "Signed out"),
     "failed": ("error", "Failed"),
 }
+_hide = partial(redact, strict=True)
 
 
 def show_servers() -> None:
@@ -35,7 +38,7 @@ def show_servers() -> None:
     hub = session.engine().toolbox.mcp
     servers = hub.servers
     if servers or hub.file_problems():
-        is_starting = any(server.status == "starting" for server in servers)
+        is_starting = any(server.status == "starting" or server.wants_sign_in for server in servers)
         st.fragment(_follow, run_every=0.5 if is_starting else 3)(hub, _state(hub))
     if hub.damage:
         show_error(hub.damage)
@@ -53,7 +56,9 @@ def show_servers() -> None:
 
 
 def _state(hub: Hub) -> object:
-    servers = [(id(one), one.status, _counts(one), one.warnings) for one in hub.servers]
+    servers = [
+        (id(one), one.status, _counts(one), one.warnings, one.sign_in_link, one.sign_in_failure) for one in hub.servers
+    ]
     return servers, hub.file_problems()
 
 
@@ -86,11 +91,13 @@ def _show_server(hub: Hub, server: Server) -> None:
     listing = server.listing
     # With the fingerprint in each key, a click meant for earlier settings reaches no button.
     key = f"mcp-{listing.key}-{listing.spec.fingerprint[:16]}"
-    st.html(_summary(hub, server))
+    st.html(_summary(server))
     if listing.lacks_inputs or (listing.inputs and server.status == "failed"):
         _show_inputs(hub, server, key)
     elif listing.can_start and server.status == "off":
         _show_review(hub, server, key)
+    if server.wants_sign_in:
+        _show_sign_in(server, key)
     with st.container(horizontal=True, vertical_alignment="center"):
         if server.status != "off":
             _show_controls(hub, server, key)
@@ -102,26 +109,26 @@ def _show_server(hub: Hub, server: Server) -> None:
                 _button("Remove this server", "delete", key, hub.remove, server)
 
 
-def _summary(hub: Hub, server: Server) -> str:
+def _summary(server: Server) -> str:
     listing = server.listing
-    icon, status = _LOOKS["failed" if listing.fault else server.status]
+    icon, status = _LOOKS["failed" if listing.fault else "signed out" if server.wants_sign_in else server.status]
     origin = f"{'--mcp ' * listing.source.is_option}{listing.source.path or 'Pasted'}"
     parts = [
         f'<div class="pn-mcp-head"><h3>{escape(server.name)}</h3>',
-        markup.badge(icon, status, look=f"pn-mcp-{status.lower()}"),
+        markup.badge(icon, status, look=f"pn-mcp-{status.lower().replace(' ', '-')}"),
         f"<span>{escape(_counts(server))}</span><small>{escape(origin)}</small></div>",
     ]
-    if failure := hub.redact(listing.fault) or server.failure:
-        after = " The next call to one of its tools starts it again." if server.status == "lost" else ""
+    if failure := server.sign_in_failure if server.wants_sign_in else _hide(listing.fault) or server.failure:
+        after = " The next call to one of its tools starts it again." if status == "Disconnected" else ""
         parts.append(markup.line("error", failure + after, "pn-error pn-box"))
     parts += [markup.line("warning", warning, "pn-box") for warning in server.warnings]
     if server.status != "off":
-        parts.append(_details(hub, server))
+        parts.append(_details(server))
     return f'<div class="pn-mcp">{"".join(parts)}</div>'
 
 
-def _details(hub: Hub, server: Server) -> str:
-    spec, shown = server.listing.spec, server.listing.describe(hub.redact)
+def _details(server: Server) -> str:
+    spec, shown = server.listing.spec, server.listing.describe(_hide)
     lines = shown.splitlines()
     what = ("link", "Address", lines[0]) if spec.url else ("terminal", "Command", lines[-1])
     steps = [markup.step(*what, markup.block(shown))]
@@ -141,13 +148,23 @@ def _show_review(hub: Hub, server: Server, key: str) -> None:
         note = "Connecting sends these headers, and the arguments of each call, to this address."
     else:
         note = f"Starting runs this command with all your rights, in {listing.spec.cwd}."
-    if listing.borrowed:
-        note += f" It takes {', '.join(listing.borrowed)} from your environment."
+    if listing.inherited:
+        note += f" It takes {', '.join(listing.inherited)} from your environment."
     st.caption(plain(note))
-    hidden, whole = listing.describe(hub.redact), listing.describe()
+    hidden, whole = listing.describe(_hide), listing.describe()
     box = st.container()
     reveal = hidden != whole and st.toggle("Show hidden values", key=f"{key}-reveal")
     box.code(whole if reveal else hidden, language=None, wrap_lines=True)
+
+
+def _show_sign_in(server: Server, key: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if server.sign_in_link:
+            st.link_button("Open the sign-in page", server.sign_in_link, type="primary", icon=":material/open_in_new:")
+            st.caption("Use a browser on the machine that runs Pannier. The server connects once you have agreed.")
+        else:
+            _button("Sign in", "login", key, Server.sign_in, server, type="primary")
+            st.caption('This server wants to know who you are. If it takes a key instead, give that in "headers".')
 
 
 def _show_inputs(hub: Hub, server: Server, key: str) -> None:
@@ -172,6 +189,8 @@ def _show_controls(hub: Hub, server: Server, key: str) -> None:
         on_change=partial(_do, hub.set_trusted, server, not trusted),
     )
     _button("Reconnect", "refresh", key, hub.reconnect, server, disabled=server.status == "starting")
+    if server.is_signed_in:
+        _button("Sign out", "logout", key, hub.sign_out, server, type="tertiary")
     _button("Stop", "stop", key, hub.stop, server, type="tertiary")
 
 

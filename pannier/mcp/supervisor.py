@@ -1,4 +1,4 @@
-"""Runs a server so that it leaves no process behind: `python warden.py PANNIER_PID COMMAND...`, on POSIX.
+"""Runs a server so that it leaves no process behind: `python supervisor.py PANNIER_PID COMMAND...`, on POSIX.
 
 The SDK stops a server only when Pannier ends in good order, and misses the children of a server that has
 exited. This script leads the server's process group and ends the whole group in both cases. On Windows the
