@@ -1,17 +1,18 @@
 """What the model gets of a chat's attachments."""
 
 import asyncio
+from collections.abc import Mapping
 
 from pannier.core.messages import Message, Note, asked_text
 from pannier.documents import wording
-from pannier.documents.excerpts import Excerpts, earlier_notes
 from pannier.documents.reader import Reader
-from pannier.documents.scope import scope_of
-from pannier.documents.search import Found, search
-from pannier.documents.shelf import File, Shelf
+from pannier.documents.scope import Find, scope_of
+from pannier.documents.search import Located, choose_passages, opening_hits, search
 from pannier.documents.summary import Summarizer
+from pannier.search.passages import Passage
 from pannier.servers.base import WireMessage
 from pannier.store import Store
+from pannier.store.attachments import File
 
 # Of the window. Reading is most of the wait, so a file gets far less than would fit; a user with a fast machine raises
 # the context size and gets more.
@@ -27,66 +28,92 @@ def question_message(store: Store, has_vision: bool, question: Message, reply: M
     message: WireMessage = {"role": "user", "content": asked_text(question, reply)}
     ids = [image for note in reply.notes for image in note.images]
     if ids and has_vision:
-        message["images"] = list(filter(None, map(Shelf(store, question.chat_id).image, ids)))
+        message["images"] = [image for one in ids if (image := store.attachments.image(question.chat_id, one))]
     return message
 
 
-class Briefing:
-    """Chooses one note for each file on the question's branch."""
+def attached_files(store: Store, chat_id: str, last_id: int | None) -> dict[int, list[File]]:
+    """Returns the files of each question on a branch, oldest first. Only the part since the compaction is walked."""
+    if not (everywhere := store.attachments.by_question(chat_id)):
+        return {}
+    compaction = store.compactions.in_force(chat_id, last_id)
+    recent = set(store.messages.ids_back(last_id, after=compaction.through_id))
+    return {one: files for one, files in everywhere.items() if files and (one in recent or compaction.covers(one))}
 
-    def __init__(self, store: Store, question: Message, reader: Reader) -> None:
-        self._question, self._reader, self._shelf = question, reader, Shelf(store, question.chat_id)
-        self._held: list[Note] = []  # the notes that the prompt already holds
-        self._fresh: set[File] = set()  # attached since the model last answered
-        self._subjects: list[File] = []  # what "this" means: the files that the question names, or else the latest
-        self.files = [] if self._shelf.is_empty else self._on_branch(store)
+
+def _last_answer_id(store: Store, last_id: int | None) -> int:
+    messages = (message for page in store.messages.pages_back(last_id) for message in reversed(page))
+    return next((message.id for message in messages if message.role == "assistant" and not message.is_blank), 0)
+
+
+class Briefing:
+    """Chooses one note for each file on a question's branch."""
+
+    def __init__(self, store: Store, question: Message, reader: Reader, given: Mapping[str, Note] = {}) -> None:
+        """`given` has the notes, by id, of files that reach the model in another way. A draft's id is 0."""
+        self._question, self._reader, self._attachments, self._given = question, reader, store.attachments, given
+        self._store = store  # OLD
+        attached = attached_files(store, question.chat_id, question.id or question.parent_id)
+        answered = _last_answer_id(store, question.parent_id) if attached else 0
+        self.files = list(dict.fromkeys(file for files in attached.values() for file in files))
+        self.searched = [file for file in self.files if not (file.is_image or file.id in given)]
+        self._fresh = {file for one, files in attached.items() if one > answered for file in files}
         self._named = [file for file in self.files if file.name.casefold() in question.text.casefold()]
-        self._subjects = self._named or self._subjects
-        self._found = Found([])
+        # What "this" means: the files that the question names, or else the latest.
+        self._subjects = self._named or attached.get(max(attached, default=0), [])
+        self._held: list[Note] = []  # the notes that the prompt already holds
+        self._found = Located()
         self._is_pointed = False  # the question's own words lead to passages
         self._wants_whole = False
         self._left = 0
 
-    def _on_branch(self, store: Store) -> list[File]:
-        files: list[File] = []
-        for message in store.messages.branch(self._question.id):
-            if added := [file for one in message.attachments if (file := self._shelf.file(one.id))]:
-                files += added
-                self._subjects = added
-                self._fresh.update(added)
-            elif message.role == "assistant" and not message.is_blank:
-                self._fresh.clear()
-        return list(dict.fromkeys(files))
-
-    async def study(self, held: list[Note], room: int) -> None:
-        """Works out what the question needs: the passages that bear on it, or all of a file."""
+    async def study(self, held: list[Note], room: int, find: Find | None = None, *, may_ask: bool = True) -> None:
+        """Works out what the question needs: the passages that bear on it or, if `may_ask`, maybe all of a file."""
+        find = find or (lambda text: asyncio.to_thread(search, self._store, self.searched, text, {}))  # OLD
         question = self._question.text
         for file in self._named:
             question = question.casefold().replace(file.name.casefold(), " ")
-        self._found = await self._find(question)
-        self._is_pointed = self._found.is_sure or self._found.is_placed
         self._held, self._left = held, int(room * ROOM_SHARE)
-        subjects = [file for file in self._subjects if not file.is_image]
-        if not all(self._is_held(file) or (file in self._fresh and self._small(file)) for file in subjects):
-            found = await scope_of(self._reader, room, question, self._found, self._find, is_fresh=bool(self._fresh))
-            self._wants_whole, self._found = found is None, found or Found([])
-
-    async def _find(self, text: str) -> Found:
-        files = [file for file in self.files if not file.is_image]
-        return await asyncio.to_thread(search, self._shelf, files, text)
+        if all(map(self._is_held, self.searched)):
+            return
+        self._found = await find(question)
+        self._is_pointed = self._found.is_sure or self._found.is_placed
+        subjects = [file for file in self._subjects if file in self.searched]
+        if may_ask and not all(self._is_held(file) or (file in self._fresh and self._small(file)) for file in subjects):
+            found = await scope_of(self._reader, room, question, self._found, find, is_fresh=bool(self._fresh))
+            self._wants_whole, self._found = found is None, found or Located()
 
     async def notes(self, held: list[Note], room: int) -> list[Note]:
         self._held, self._left = held, int(room * ROOM_SHARE)
         notes: dict[File, Note] = {}
         for file in dict.fromkeys([*self._subjects, *reversed(self.files)]):
-            if note := self._image(file) if file.is_image else self._unabridged(file):
+            if note := self._given.get(file.id) or (self._image(file) if file.is_image else self._unabridged(file)):
                 notes[file] = self._spend(note)
-        long = [file for file in self._subjects if self._wants_whole and file not in notes]
+        # Summaries of a table's parts would lose its figures.
+        long = [file for file in self._subjects if self._wants_whole and file not in notes and file.unit != "row"]
         for done, file in enumerate(long):
             notes[file] = self._spend(await self._all_of(file, self._left // (len(long) - done)))
-        excerpts = Excerpts(self._reader, held, self._shelf, [file for file in self.files if file not in notes])
-        notes |= excerpts.notes(self._found.hits, {*self._fresh, *self._named}, self._left)
+        notes |= self._parts([file for file in self.files if file not in notes])
         return [notes[file] for file in self.files]
+
+    def _parts(self, files: list[File]) -> dict[File, Note]:
+        """A file that is new or named, and that nothing matches, shows how it begins."""
+        hits = [hit for hit in self._found.hits if any(hit.source == file.id for file in files)]
+        for file in files:
+            if (file in self._fresh or file in self._named) and all(hit.source != file.id for hit in hits):
+                hits += opening_hits(self._attachments, file)
+        wanted = {hit.source for hit in hits}
+        chosen = choose_passages(hits, self._reader.counter, self._reader.window, self._left, self._found.is_placed)
+        return {
+            file: self._part(file, chosen.get(file.id, [])) if file.id in chosen or file.id not in wanted else wording.no_room(file)
+            for file in files
+        }
+
+    def _part(self, file: File, passages: list[Passage]) -> Note:
+        """Passages that the prompt already holds are cited, not repeated."""
+        earlier = wording.notes_on(file, self._held)
+        held = [one for one in passages if any(one.text.strip() in note.text for note in earlier)]
+        return wording.part(file, [one for one in passages if one not in held], held)
 
     def _tokens(self, note: Note) -> int:
         message: WireMessage = {"role": "user", "content": note.text, "images": note.images}
@@ -99,7 +126,7 @@ class Briefing:
     def _whole(self, file: File, tokens: float) -> Note | None:
         if file.characters > tokens * MOST_CHARACTERS_PER_TOKEN:
             return None
-        note = wording.whole(file, self._shelf.passages(file))
+        note = wording.whole(file, self._attachments.passages(file))
         return note if self._tokens(note) <= tokens else None
 
     def _small(self, file: File) -> Note | None:
@@ -107,15 +134,15 @@ class Briefing:
         return self._whole(file, min(self._left, self._reader.window * share))
 
     def _is_held(self, file: File) -> bool:
-        texts = [note.text for note in earlier_notes(self._held, file) if len(note.text) > file.characters / 2]
-        return bool(texts) and wording.whole(file, self._shelf.passages(file)).text in texts
+        texts = [note.text for note in wording.notes_on(file, self._held) if len(note.text) > file.characters / 2]
+        return bool(texts) and wording.whole(file, self._attachments.passages(file)).text in texts
 
     def _unabridged(self, file: File) -> Note | None:
-        """A small file goes in when it is attached, and again after a fold if the question may need it."""
+        """A small file goes in when it is attached, and again after a compaction if the question may need it."""
         if self._is_held(file):
             return wording.still_whole(file)
         is_wanted = (
-            file in self._fresh or file in self._named or any(hit.file_id == file.id for hit in self._found.hits)
+            file in self._fresh or file in self._named or any(hit.source == file.id for hit in self._found.hits)
         )
         return self._small(file) if is_wanted else None
 
@@ -123,7 +150,7 @@ class Briefing:
         is_wanted = file in self._fresh or file in self._named
         if "vision" not in self._reader.model.capabilities:
             return wording.unseen_image(file, tell_model=is_wanted)
-        is_held = any(file.id in note.images for note in earlier_notes(self._held, file))
+        is_held = any(file.id in note.images for note in wording.notes_on(file, self._held))
         if is_held or not (is_wanted or file in self._subjects):
             return wording.old_image(file, is_held)
         note = wording.image(file)
@@ -133,9 +160,9 @@ class Briefing:
         if note := self._whole(file, tokens):
             return note
         share = int(min(tokens, self._reader.window * SMALL_FILE_SHARE))
-        if any(map(wording.is_summary, earlier_notes(self._held, file))):
+        if any(map(wording.is_summary, wording.notes_on(file, self._held))):
             return wording.still_summarized(file)
         if tokens < LEAST_SUMMARY_TOKENS:
             return wording.no_room(file)
-        summaries = await Summarizer(self._reader, self._shelf, file).cover(int(share * ROOM_SHARE))
+        summaries = await Summarizer(self._reader, self._attachments, file).cover(int(share * ROOM_SHARE))
         return wording.summarized(file, summaries)

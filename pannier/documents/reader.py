@@ -11,12 +11,18 @@ from pannier.servers.base import Chunk, ModelInfo, WireMessage
 Ask = Callable[[list[WireMessage], str, dict[str, Any]], Awaitable[Chunk]]
 
 
+async def _no_answer(messages: list[WireMessage], purpose: str, changes: dict[str, Any]) -> Chunk:
+    return Chunk()
+
+
 @dataclass(frozen=True)
 class Reader:
+    """Without its callbacks, it serves for a draft, of which the model is asked nothing."""
+
     model: ModelInfo
     counter: Counter
     window: int
-    ask_in_chat: Ask  # after the chat's own prompt, so that the server keeps what it has read
-    ask_alone: Ask
-    progress: Callable[[str], None]
-    notice: Callable[[str], None]
+    ask_in_chat: Ask = _no_answer  # after the chat's own prompt, so that the server keeps what it has read
+    ask_alone: Ask = _no_answer
+    progress: Callable[[str], None] = lambda text: None
+    notice: Callable[[str], None] = lambda text: None

@@ -6,11 +6,11 @@ from collections.abc import Awaitable, Callable
 
 from pannier.core.text import shorten
 from pannier.documents.reader import Reader
-from pannier.documents.search import Found, words
+from pannier.documents.search import Located, subject
+from pannier.search.words import keywords, words
 from pannier.servers.base import WireMessage
-from pannier.store.search import indexable
 
-Find = Callable[[str], Awaitable[Found]]
+Find = Callable[[str], Awaitable[Located]]
 
 # Smaller models take most messages for a request to read everything, which can cost an hour.
 LEAST_PARAMETERS = 1_000_000_000
@@ -43,7 +43,7 @@ _BROAD = re.compile(
 _OF_CHAT = re.compile(r"\b(answers?|chat|conversation)\b")
 
 
-async def scope_of(reader: Reader, room: int, question: str, found: Found, find: Find, is_fresh: bool) -> Found | None:
+async def scope_of(reader: Reader, room: int, question: str, found: Located, find: Find, is_fresh: bool) -> Located | None:
     """Returns the passages that a question is about, or None if it is about the whole file.
 
     Args:
@@ -54,37 +54,37 @@ async def scope_of(reader: Reader, room: int, question: str, found: Found, find:
     rest, asks_for_summary = _SUMMARIZE.subn(" ", question)
     if asks_for_summary:
         return await _scope_of_summary(reader, room, question, _narrowing(rest), find)
-    is_aside = not is_fresh and len(indexable(question).split()) < 3  # such as "Thanks" or "Go on"
+    is_aside = not is_fresh and len(words(question)) < 3  # such as "Thanks" or "Go on"
     if found.is_placed or found.is_sure or is_aside or not question.strip():
         return found
     topic = await _topic(reader, room, question)
     if _is_whole(topic):
         return None
     by_topic = await find(topic)  # which serves a question in another language than the file's
-    return Found(list(dict.fromkeys(by_topic.hits[:1] + found.hits + by_topic.hits))) if by_topic.is_sure else found
+    return by_topic if by_topic.is_sure else found
 
 
-async def _scope_of_summary(reader: Reader, room: int, question: str, rest: str, find: Find) -> Found | None:
+async def _scope_of_summary(reader: Reader, room: int, question: str, rest: str, find: Find) -> Located | None:
     """A summary is of the whole file, unless the rest of the question names a part of it, or the chat."""
-    if not words(rest):
+    if not keywords(rest):
         return None
     found = await find(rest)
-    if found.is_placed or (len(words(rest)) > 1 and math.isclose(found.share, 1)):
+    if found.is_placed or (len(keywords(rest)) > 1 and math.isclose(found.share, 1)):
         return found
     topic = await _topic(reader, room, question)
     if _OF_CHAT.search(topic):
-        return Found([])
+        return Located([])
     by_topic = await find(_narrowing(topic))
     return by_topic if by_topic.is_sure else None
 
 
 def _narrowing(text: str) -> str:
     """Returns the text without the words that could be said of any file."""
-    return _BROAD.sub(" ", _OF_FILE.sub(" ", text.lower()))
+    return _BROAD.sub(" ", _OF_FILE.sub(" ", subject(text).lower()))
 
 
 def _is_whole(topic: str) -> bool:
-    return bool(_OF_FILE.search(topic)) and not words(_narrowing(topic))
+    return bool(_OF_FILE.search(topic)) and not keywords(_narrowing(topic))
 
 
 async def _topic(reader: Reader, room: int, question: str) -> str:

@@ -5,12 +5,12 @@ import time
 from contextlib import suppress
 
 from pannier.core.errors import PannierError, PromptTooLong, ServerError
-from pannier.documents.passages import Passage, cite
 from pannier.documents.reader import Reader
-from pannier.documents.shelf import File, Shelf
 from pannier.documents.wording import quote
 from pannier.prompts.tokens import estimate
+from pannier.search.passages import Passage, cite
 from pannier.servers.base import WireMessage
+from pannier.store.attachments import Attachments, File
 
 PART_TOKENS = 2000  # small models lose the thread of more, and each further token is slower to read
 SUMMARY_TOKENS = 150
@@ -22,15 +22,15 @@ REQUEST = (
 
 
 class Summarizer:
-    def __init__(self, reader: Reader, shelf: Shelf, file: File) -> None:
-        self._reader, self._shelf, self._file = reader, shelf, file
+    def __init__(self, reader: Reader, attachments: Attachments, file: File) -> None:
+        self._reader, self._attachments, self._file = reader, attachments, file
         self._part_tokens = min(PART_TOKENS, reader.window // 2)
         self._summary_tokens = min(SUMMARY_TOKENS, self._part_tokens // 4)
         self._seconds: list[float] = []
 
     async def cover(self, tokens: int) -> list[Passage]:
         """Returns summaries that together stand for the whole file, in about `tokens`."""
-        summaries = await self._round(self._shelf.passages(self._file), "Reading")
+        summaries = await self._round(self._attachments.passages(self._file), "Reading")
         while len(summaries) > 1 and self._reader.counter.text(quote(self._file, summaries)) > tokens:
             summaries = await self._round(summaries, "Combining the summaries of")
         self._reader.progress("")
@@ -68,7 +68,7 @@ class Summarizer:
         text = header + "".join(passage.text for passage in part)
         prompt = f"From {self._file.name}, {where}:\n\n{text.strip()}\n\n{REQUEST}"
         digest = hashlib.sha256(f"{self._reader.model.id}\n{prompt}".encode()).hexdigest()
-        if kept := self._shelf.summary(digest):
+        if kept := self._attachments.summary(self._file.chat_id, digest):
             return kept
         try:
             summary = await self._ask(prompt, where)
@@ -77,7 +77,7 @@ class Summarizer:
                 raise PannierError(f"The window is too small to summarize {self._file.name}; raise it.") from error
             middle = len(part) // 2
             summary = f"{await self._summarize(part[:middle])} {await self._summarize(part[middle:])}"
-        self._shelf.keep_summary(digest, summary)
+        self._attachments.keep_summary(self._file.chat_id, digest, summary)
         return summary
 
     async def _ask(self, text: str, where: str) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from pannier.core.messages import Note
 from pannier.core.text import counted, shorten
-from pannier.documents.passages import Passage, cite
-from pannier.documents.shelf import File
+from pannier.search.passages import Passage, cite
+from pannier.store.attachments import File
 
 REMARK_WIDTH = 160  # for the model; a list of scanned pages can be long
 _SUMMARIES = "These summaries of its parts cover the whole file."
@@ -27,8 +27,8 @@ def quote(file: File, passages: Sequence[Passage]) -> str:
     return "\n\n".join(quoted)
 
 
-def shows(note: Note, file: File, passage: Passage) -> bool:
-    return _caption(file, passage) in note.text and passage.text.rstrip() in note.text
+def notes_on(file: File, notes: Sequence[Note]) -> list[Note]:
+    return [note for note in notes if note.text.startswith(opening(file))]
 
 
 def whole(file: File, passages: Sequence[Passage]) -> Note:
@@ -53,8 +53,13 @@ def part(file: File, new: Sequence[Passage], held: Sequence[Passage]) -> Note:
     sources = [f"from {_places(file, new)}"] if new else []
     sources += [f"from {_places(file, held)} in an earlier message"] if held else []
     label = f"the model got only part of its {size}: text {', and '.join(sources)}"
-    intro = f"Only these parts of its {size} are shown. Say which {file.unit} you use."
+    intro = f"Only these parts are shown. Say which {file.unit} you use."
     return _note(file, label, f"{intro}\n\n{quote(file, new)}" if new else "")
+
+
+def cited(file: File, passages: Sequence[Passage]) -> Note:
+    """Quotes a document of a library."""
+    return Note(source="attached", label=f"{file.name}, {_places(file, passages)}", text=quote(file, passages))
 
 
 def summarized(file: File, summaries: Sequence[Passage]) -> Note:

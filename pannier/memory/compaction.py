@@ -10,12 +10,12 @@ from typing import Any
 from pannier.calling.leaks import is_call
 from pannier.core.errors import PannierError
 from pannier.core.messages import Message
-from pannier.memory.checkpoints import Fold, get_fold, save_fold
 from pannier.memory.details import choose_details, find_details
 from pannier.memory.past import Memory, shrunk
 from pannier.memory.policy import Budget, Policy, load_policy
 from pannier.prompts.prompt import PastTurn, Prompt
 from pannier.servers.base import Chunk, WireMessage
+from pannier.store.compactions import Compaction
 
 # Sends a prompt with changes to the fields of its Request.
 Send = Callable[[Prompt, dict[str, Any]], Awaitable[Chunk]]
@@ -28,7 +28,7 @@ _THINKING = re.compile(r"<think>.*?(</think>|\Z)", re.S)
 
 @dataclass(frozen=True)
 class Plan:
-    folded: list[PastTurn]
+    compacted: list[PastTurn]
     kept: list[PastTurn]  # as they will stand in the prompt
     shrunk_id: int
     memory: int  # tokens for the summary and the details
@@ -50,11 +50,11 @@ def is_due(memory: Memory, policy: Policy, budget: Budget) -> bool:
 
 def is_due_by_count(memory: Memory, policy: Policy) -> bool:
     past = memory.past
-    return 0 < policy.every <= 2 * sum(reply.id > past.fold.anchor_id for _, reply in past.turns)
+    return 0 < policy.every <= 2 * sum(reply.id > past.compaction.anchor_id for _, reply in past.turns)
 
 
-def plan(memory: Memory, policy: Policy, budget: Budget, need: int = 0, *, fold: bool = False) -> Plan:
-    """Chooses what leaves the prompt, so that `need` more tokens fit. Unless `fold`, shrinking results may do."""
+def plan(memory: Memory, policy: Policy, budget: Budget, need: int = 0, *, force: bool = False) -> Plan:
+    """Chooses what leaves the prompt, so that `need` more tokens fit. Unless `force`, shrinking results may do."""
     past, space = memory.past, budget.free - need
     size = memory.builder.size
 
@@ -62,11 +62,11 @@ def plan(memory: Memory, policy: Policy, budget: Budget, need: int = 0, *, fold:
     # The next question is most likely about the latest turn, so that stays whole if it can.
     memory_now = memory.prompt().sources["summary"]
     whole = bool(turns) and size(past.turns[-1]) + memory_now <= min(space, budget.trigger)
-    shrunk_id = max([past.fold.shrunk_id, *(reply.id for _, reply in turns[: -1 if whole else None])])
+    shrunk_id = max([past.compaction.shrunk_id, *(reply.id for _, reply in turns[: -1 if whole else None])])
     if whole:
         turns[-1] = past.turns[-1]
     sizes = [size(turn) for turn in turns]
-    if not (fold or past.partial) and memory_now + sum(sizes) <= min(budget.landing, space):
+    if not (force or past.partial) and memory_now + sum(sizes) <= min(budget.landing, space):
         return Plan([], turns, shrunk_id, min(budget.memory, space - sum(sizes)))
 
     keep = min(policy.keep_turns, len(turns))
@@ -114,60 +114,59 @@ def _summary_text(answer: Chunk) -> str:
 
 
 async def apply(memory: Memory, chosen: Plan, summary: Summary | None, started: float) -> Memory:
-    """Stores the plan as a fold, and returns the memory that follows from it."""
-    previous = memory.past.fold
+    """Stores the plan as a compaction, and returns the memory that follows from it."""
+    previous = memory.past.compaction
     through_id = (chosen.kept[0][0].parent_id if chosen.kept else memory.last_id) or 0
-    fold = Fold(
+    compaction = Compaction(
         previous_id=previous.id,
         anchor_id=memory.last_id or 0,
-        through_id=through_id if chosen.folded or memory.past.partial else previous.through_id,
+        through_id=through_id if chosen.compacted or memory.past.partial else previous.through_id,
         shrunk_id=chosen.shrunk_id,
         summary=summary.text if summary else previous.summary,
         tokens_before=memory.prompt().tokens,
     )
     # A long imported chat takes a moment, and other users' replies stream on this loop.
-    await asyncio.to_thread(_fill, memory, fold, previous, summary, chosen.memory)
-    fold.seconds = time.monotonic() - started
-    return store_fold(memory, fold)
+    await asyncio.to_thread(_fill, memory, compaction, previous, summary, chosen.memory)
+    compaction.seconds = time.monotonic() - started
+    return save(memory, compaction)
 
 
-def _fill(memory: Memory, fold: Fold, previous: Fold, summary: Summary | None, tokens: int) -> None:
+def _fill(memory: Memory, compaction: Compaction, previous: Compaction, summary: Summary | None, tokens: int) -> None:
     store = memory.store
-    branch = store.messages.branch(fold.anchor_id, after=previous.through_id)
-    sql = "SELECT id FROM messages WHERE id > ? AND id < ? AND +chat_id = ?"
-    nearby = {row[0] for row in store.db.rows(sql, previous.through_id, fold.anchor_id, memory.chat_id)}
-    fold.elsewhere = previous.elsewhere | (nearby - {message.id for message in branch})
-    folded = [message for message in branch if message.id <= fold.through_id]
-    fold.count = previous.count + len(folded)
-    fold.unsummarised = summary.misses(folded) if summary else len(folded)
+    branch = store.messages.branch(compaction.anchor_id, after=previous.through_id)
+    nearby = store.compactions.ids_between(memory.chat_id, previous.through_id, compaction.anchor_id)
+    compaction.elsewhere = previous.elsewhere | (nearby - {message.id for message in branch})
+    compacted = [message for message in branch if message.id <= compaction.through_id]
+    compaction.count = previous.count + len(compacted)
+    compaction.unsummarised = summary.misses(compacted) if summary else len(compacted)
     if memory.past.partial:
-        unloaded = (one.text for one in folded if one.id < memory.past.turns[0][0].id)
-        fold.tokens_before += memory.builder.counter.text("".join(unloaded))
+        unloaded = (one.text for one in compacted if one.id < memory.past.turns[0][0].id)
+        compaction.tokens_before += memory.builder.counter.text("".join(unloaded))
     # A question that got no answer was never in a prompt.
-    answered = [one for turn in zip(folded[::2], folded[1::2], strict=True) if not turn[1].is_blank for one in turn]
-    fold.details = previous.details + find_details(answered)
-    keep_details(memory, fold, tokens)
+    answered = [one for turn in zip(compacted[::2], compacted[1::2], strict=True) if not turn[1].is_blank for one in turn]
+    compaction.details = previous.details + find_details(answered)
+    keep_details(memory, compaction, tokens)
 
 
-def keep_details(memory: Memory, fold: Fold, tokens: int) -> None:
-    allowance = tokens - WRAPPING_TOKENS - memory.builder.counter.text(fold.summary)
-    fold.details = choose_details(fold.details, fold.summary, memory.builder.counter, allowance)
+def keep_details(memory: Memory, compaction: Compaction, tokens: int) -> None:
+    allowance = tokens - WRAPPING_TOKENS - memory.builder.counter.text(compaction.summary)
+    compaction.details = choose_details(compaction.details, compaction.summary, memory.builder.counter, allowance)
 
 
-def store_fold(memory: Memory, fold: Fold) -> Memory:
-    after = memory.at(fold.anchor_id, fold)
-    fold.tokens_after = after.prompt().tokens
-    save_fold(memory.store, memory.chat_id, fold)
+def save(memory: Memory, compaction: Compaction) -> Memory:
+    after = memory.at(compaction.anchor_id, compaction)
+    compaction.tokens_after = after.prompt().tokens
+    memory.store.compactions.save(memory.chat_id, compaction)
     return after
 
 
 def describe(memory: Memory) -> str:
-    """Returns what the latest fold did, in a sentence for the user."""
-    fold = memory.past.fold
-    added = fold.count - get_fold(memory.store, fold.previous_id).count
+    """Returns what the latest compaction did, in a sentence for the user."""
+    compaction = memory.past.compaction
+    added = compaction.count - memory.store.compactions.get(compaction.previous_id).count
     if not added:
         return "Old tool results and notes were cut down to make room."
-    if fold.unsummarised:
-        which = "without a summary" if fold.unsummarised == added else f"{fold.unsummarised:,} of them unsummarised"
-        return f"{added:,} earlier messages were folded, {which}; they can still be recalled."
-    return f"{added:,} earlier messages were folded into a summary."
+    if compaction.unsummarised:
+        which = "without a summary" if compaction.unsummarised == added else f"{compaction.unsummarised:,} of them unsummarised"
+        return f"{added:,} earlier messages were compacted, {which}; they can still be recalled."
+    return f"{added:,} earlier messages were compacted into a summary."

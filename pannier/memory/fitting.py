@@ -5,8 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
 from pannier.core.errors import PromptTooLong
-from pannier.memory import compaction
-from pannier.memory.compaction import Plan, Summary
+from pannier.memory.compaction import Plan, Summary, apply, changes_anything, describe, overflows, plan
 from pannier.memory.past import Memory, Past
 from pannier.memory.policy import Budget, load_policy
 from pannier.servers.base import WireMessage
@@ -17,7 +16,7 @@ SLACK_SHARE = 0.05
 
 
 def room(memory: Memory, tail: Sequence[WireMessage]) -> int:
-    """Returns the tokens that a turn can add to `tail`, in notes or results, if older turns are folded."""
+    """Returns the tokens that a turn can add to `tail`, in notes or results, if older turns are compacted."""
     limit, budget = memory.builder.limit, Budget.of(memory, load_policy(memory.store))
     taken = _bare(memory).prompt(tail).tokens + min(budget.memory, budget.used)
     return max(limit - taken - SLACK_TOKENS - int(limit * SLACK_SHARE), 0)
@@ -35,15 +34,15 @@ async def make_room(
         return memory
     _check_size(memory, tail)
     policy, need = load_policy(memory.store), memory.builder.counter.messages(tail)
-    # Each fold can bring pins into the fixed part, so one may not be enough.
+    # Each compaction can bring pins into the fixed part, so one may not be enough.
     while memory.past.turns:
         budget, started = Budget.of(memory, policy), time.monotonic()
-        chosen = compaction.plan(memory, policy, budget, need + SLACK_TOKENS)
-        if not compaction.changes_anything(memory, chosen):
+        chosen = plan(memory, policy, budget, need + SLACK_TOKENS)
+        if not changes_anything(memory, chosen):
             chosen = Plan(memory.past.turns, [], chosen.shrunk_id, min(budget.memory, budget.free - need))
-        summary = await summarise(memory) if chosen.folded and not compaction.overflows(memory) else None
-        memory = await compaction.apply(memory, chosen, summary, started)
-        notice(compaction.describe(memory))
+        summary = await summarise(memory) if chosen.compacted and not overflows(memory) else None
+        memory = await apply(memory, chosen, summary, started)
+        notice(describe(memory))
         if memory.prompt(tail).tokens <= limit:
             return memory
     _check_size(memory, tail)
@@ -53,14 +52,14 @@ async def make_room(
 def _bare(memory: Memory) -> Memory:
     """Returns what no compaction can take away: the pins."""
     past = memory.past
-    fold = past.fold.model_copy(update={"summary": "", "details": []})
+    compaction = past.compaction.model_copy(update={"summary": "", "details": []})
     skipped = past.skipped | {message.id for turn in past.turns for message in turn}
-    return replace(memory, past=Past([], fold, past.pins, skipped))
+    return replace(memory, past=Past([], compaction, past.pins, skipped))
 
 
 def _without_some_memory(memory: Memory, tail: Sequence[WireMessage], notice: Callable[[str], None]) -> Memory:
     """Leaves out the details, or the summary too, for this turn alone."""
-    less = replace(memory, past=replace(memory.past, fold=memory.past.fold.model_copy(update={"details": []})))
+    less = replace(memory, past=replace(memory.past, compaction=memory.past.compaction.model_copy(update={"details": []})))
     left_out = "the details kept from earlier messages"
     if less.prompt(tail).tokens > memory.builder.limit:
         less, left_out = _bare(memory), "the summary of earlier messages"
@@ -69,7 +68,7 @@ def _without_some_memory(memory: Memory, tail: Sequence[WireMessage], notice: Ca
 
 
 def _check_size(memory: Memory, tail: Sequence[WireMessage]) -> None:
-    """Raises, before anything is folded in vain, if the turn would not fit even in an empty chat."""
+    """Raises, before anything is compacted in vain, if the turn would not fit even in an empty chat."""
     builder, least = memory.builder, _bare(memory).prompt(tail)
     if least.tokens <= builder.limit:
         return

@@ -1,4 +1,4 @@
-"""A user's choices about compaction, and the token budget that follows from them."""
+"""A user's choices about memory, and the token budget that follows from them."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -25,6 +25,7 @@ class Policy(BaseModel):
     every: int = Field(default=0, ge=0)  # also compact after this many messages; 0 is never
     keep_turns: int = Field(default=4, ge=1)
     summary_prompt: str = SUMMARY_PROMPT
+    search_chats: bool = True  # a question about an earlier chat looks through the user's others
 
 
 _POLICY = Preference("memory", Policy, Policy())
@@ -40,7 +41,7 @@ def save_policy(store: Store, policy: Policy) -> None:
 
 @dataclass(frozen=True)
 class Budget:
-    """In tokens. System text, tools and pins cannot be folded, so the rest is measured beside them."""
+    """In tokens. System text, tools and pins cannot be compacted, so the rest is measured beside them."""
 
     fixed: int
     free: int

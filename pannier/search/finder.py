@@ -20,13 +20,16 @@ from pannier.search.words import is_code, terms
 QUESTION_END = 400  # characters; a long message asks its question first or last
 MAX_TERMS = 32
 MAX_HOLDERS = 3000
+FEWEST_TEXTS = 20  # in fewer, no word would seem rare
 BY_WORDS, BY_MEANING = 20, 8  # texts that are looked at closely
 
 # The share of a word's weight that a sentence next to it gets, and the characters over which that falls to nothing.
 AFTER, AFTER_REACH = 0.9, 700
 BEFORE, BEFORE_REACH = 0.7, 500
 MEANING_WEIGHT = 1.0
-SURE = 0.5
+SURE, BY_CHANCE = 0.5, 0.35  # in share of the question's words, or in closeness
+# A sentence is sent if it has this share of the best one's score, and RISE more where that holds the whole question.
+LEAST, RISE = 0.4, 0.35
 
 
 class Entry(NamedTuple):
@@ -37,6 +40,7 @@ class Entry(NamedTuple):
     source: str  # the id of its file or chat
     passages: tuple[Passage, ...]
     is_table: bool = False  # each line stands alone
+    title: str = ""  # of its file
 
 
 class Index(Protocol):
@@ -67,6 +71,10 @@ class Found:
     def is_sure(self) -> bool:
         return max(self.share, self.closeness) > SURE
 
+    @property
+    def is_match(self) -> bool:
+        return max(self.share, self.closeness) > BY_CHANCE
+
 
 def asked_part(question: str) -> str:
     return question if len(question) <= 2 * QUESTION_END else f"{question[:QUESTION_END]} {question[-QUESTION_END:]}"
@@ -88,20 +96,21 @@ def find(
     """
     asked = list(dict.fromkeys(terms(asked_part(question))))
     asked = asked if len(asked) <= MAX_TERMS else asked[: MAX_TERMS // 2] + asked[-MAX_TERMS // 2 :]
+    total = max(index.total, FEWEST_TEXTS)
     holders = {term: index.holders([term], MAX_HOLDERS) for term in asked}
-    weights = {term: rarity(_count(ids, index.total), index.total) for term, ids in holders.items()}
+    weights = {term: rarity(_count(ids, total), total) for term, ids in holders.items()}
     candidates = {*_likeliest(index, holders, weights), *list(nearest)[:BY_MEANING], *likely}
     whole, least = sum(weights.values()) or 1, min(nearest.values(), default=0)
     hits: list[Hit] = []
-    best_share = place = 0.0
+    best_share, place = 0.0, 0
     for run in _runs(index.around(candidates)):
         parts = [(entry, sentence) for entry in run for sentence in split(entry)]
-        credits = _credits([sentence for _, sentence in parts], weights, run[0].is_table)
+        credits = _credits([sentence for _, sentence in parts], weights, run[0])
         for (entry, sentence), credit in zip(parts, credits, strict=True):
             place += 1
             score = credit / whole + MEANING_WEIGHT * (nearest.get(entry.id, least) - least)
             if score > 0 and sentence.text.strip() and (factor := trust(sentence)):
-                hits.append(Hit(int(place), entry.source, sentence, score * factor))
+                hits.append(Hit(place, entry.source, sentence, score * factor))
                 best_share = max(best_share, credit / whole)
         place += 1
     hits.sort(key=lambda hit: (-round(hit.score, 6), -hit.place))
@@ -111,7 +120,7 @@ def find(
 def _count(holders: Sequence[int], total: int) -> int:
     """Past the limit, goes by how densely the newest entries hold the term."""
     if len(holders) < MAX_HOLDERS:
-        return len(holders)
+        return len(holders) or 1
     return max(MAX_HOLDERS, total * MAX_HOLDERS // (holders[0] - holders[-1] + 1))
 
 
@@ -153,11 +162,11 @@ def _terms(text: str) -> frozenset[str]:
     return frozenset(terms(text))
 
 
-def _credits(run: Sequence[Passage], weights: Mapping[str, float], is_table: bool) -> list[float]:
-    """Returns for each sentence the weight of the terms in it, and a share of those that stand near it."""
-    held = [weights.keys() & _terms(one.text + " " + one.header * is_table) for one in run]
+def _credits(run: Sequence[Passage], weights: Mapping[str, float], entry: Entry) -> list[float]:
+    """Returns for each sentence the weight of the terms in it, and a share of those near it or in its title."""
+    held = [weights.keys() & _terms(one.text + " " + one.header * entry.is_table) for one in run]
     shares = [dict.fromkeys(own, 1.0) for own in held]
-    places = range(0 if is_table else len(run))
+    places = range(0 if entry.is_table else len(run))
     for order, most, reach in ((places, AFTER, AFTER_REACH), (reversed(places), BEFORE, BEFORE_REACH)):
         seen_at: dict[str, int] = {}
         at = 0
@@ -167,7 +176,9 @@ def _credits(run: Sequence[Passage], weights: Mapping[str, float], is_table: boo
                     shares[place][term] = share
             at += len(run[place].text)
             seen_at |= dict.fromkeys(held[place], at)
-    return [math.fsum(weights[term] * share for term, share in own.items()) for own in shares]
+    titled = dict.fromkeys(weights.keys() & _terms(entry.title), AFTER)
+    best = [own and {term: max(own.get(term, 0), titled.get(term, 0)) for term in own | titled} for own in shares]
+    return [math.fsum(weights[term] * share for term, share in own.items()) for own in best]
 
 
 def _worth_reading(hits: list[Hit], weights: Mapping[str, float], share: float) -> list[Hit]:
@@ -182,21 +193,37 @@ def _worth_reading(hits: list[Hit], weights: Mapping[str, float], share: float) 
     return list(dict.fromkeys([hits[0], *named, *(hit for hit in hits if hit.score >= enough)]))
 
 
-LEAST, RISE = 0.4, 0.35
-
-
 def _is_id(term: str) -> bool:
     return is_code(term) and not (term.isdigit() and len(term) < 3)
 
 
-def excerpts(hits: Iterable[Hit], cost: Callable[[str], int], budget: int) -> list[Hit]:
-    """Takes the best hits while they fit, and joins those that are neighbours. Returns them in reading order."""
-    taken: dict[str, Hit] = {}
+def opening(entries: Iterable[Entry]) -> list[Hit]:
+    """Returns the sentences of some texts, with the first of each ahead of the second of any."""
+    hits = [
+        Hit(-(10**7) + 10**4 * number + at, entry.source, sentence, -at)
+        for number, entry in enumerate(entries)
+        for at, sentence in enumerate(split(entry))
+    ]
+    return sorted(hits, key=lambda hit: -hit.score)
+
+
+def excerpts(hits: Iterable[Hit], count: Callable[[str], int], budget: int, overhead: int) -> list[Hit]:
+    """Takes the best hits while their tokens fit, and joins neighbours. Returns them in reading order.
+
+    Args:
+        overhead: The tokens around each excerpt.
+    """
+    taken: dict[tuple[str, int], Hit] = {}
+    seen: set[tuple[str, str]] = set()
     for hit in hits:
-        if (text := hit.passage.text.strip()) not in taken and (size := cost(text)) <= budget:
-            taken[text], budget = hit, budget - size
+        beside = [taken.get((hit.source, hit.place + step)) for step in (-1, 1)]
+        joins = sum(one is not None and one.passage.header == hit.passage.header for one in beside)
+        size = count(hit.passage.text) + overhead * (1 - joins)
+        if size <= budget and (hit.source, hit.passage.text.strip()) not in seen:
+            taken[hit.source, hit.place], budget = hit, budget - size
+            seen.add((hit.source, hit.passage.text.strip()))
     joined: list[Hit] = []
-    for hit in sorted(taken.values()):
+    for _, hit in sorted(taken.items()):
         if joined and _goes_on(joined[-1], hit):
             before = joined.pop()
             passage = before.passage._replace(last=hit.passage.last, text=before.passage.text + hit.passage.text)
@@ -206,4 +233,4 @@ def excerpts(hits: Iterable[Hit], cost: Callable[[str], int], budget: int) -> li
 
 
 def _goes_on(hit: Hit, following: Hit) -> bool:
-    return (hit.place + 1, hit.passage.header) == (following.place, following.passage.header)
+    return (hit.source, hit.place + 1, hit.passage.header) == (following.source, following.place, following.passage.header)

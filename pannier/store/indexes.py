@@ -60,6 +60,10 @@ class Index:
         with self.db.transaction() as connection:
             connection.executemany(sql, [(model, vector_bytes(vector), one) for one, vector in vectors])
 
+    @property
+    def has_vectors(self) -> bool:
+        return bool(self.db.value(f"SELECT 1 FROM {self.KIND}_vectors LIMIT 1"))
+
     def vectors(self, model: str) -> Vectors | None:
         sql = f"SELECT count(*), max(id) FROM {self.KIND}_vectors WHERE model = ?"
         return _vectors(self, model, tuple(self.db.rows(sql, model)[0]))
@@ -102,13 +106,12 @@ class PassageIndex(Index):
 
     def around(self, ids: Collection[int]) -> list[Entry]:
         near = json.dumps(list({one + step for one in ids for step in (-1, 0, 1)}))
-        sql = f"""SELECT one.id, number, attachment_id, first, last, text, header
+        sql = f"""SELECT one.id, CASE WHEN number THEN one.id - 1 END, attachment_id, first, last, text, header, name
                   FROM json_each(?) wanted CROSS JOIN attachment_passages one ON one.id = wanted.value
+                  CROSS JOIN attachments file ON file.chat_id = one.chat_id AND file.id = attachment_id
                   WHERE {self.condition} ORDER BY one.id"""
-        return [
-            Entry(row[0], row[0] - 1 if row["number"] else None, row[2], (Passage(*row[3:]),), bool(row["header"]))
-            for row in self.db.rows(sql, near, *self.values)
-        ]
+        rows = self.db.rows(sql, near, *self.values)
+        return [Entry(row[0], row[1], row[2], (Passage(*row[3:7]),), bool(row["header"]), row["name"]) for row in rows]
 
 
 class Indexes:

@@ -1,22 +1,12 @@
 """Text as the full-text indexes want it."""
 
-import re
-
 from pannier.search.words import forms, stem, words
 
 MAX_TYPED_WORDS = 20
 
-# These scripts put no spaces between words, so each character is indexed as one.
-_UNSPACED = re.compile("([\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af])")
-
 
 def indexable(text: str) -> str:
-    return _UNSPACED.sub(r" \1 ", text)
-
-
-def phrase(text: str) -> str:
-    """Quotes text for an FTS5 query, so that none of it is read as query syntax."""
-    return '"' + indexable(text).replace('"', '""').replace("\0", " ") + '"'
+    return index_text(text)  # OLD
 
 
 def index_text(text: str) -> str:

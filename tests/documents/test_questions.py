@@ -123,7 +123,7 @@ def test_a_new_version_of_a_file_is_sent_although_the_name_is_the_same(ollama, s
     assert "9000" in last(ollama.requests[-1])
 
 
-def test_files_stay_usable_after_their_turn_is_folded(ollama, send):
+def test_files_stay_usable_after_their_turn_is_compacted(ollama, send):
     send("Where is the zeppelin?", SMALL | LONG, context=2048)
     for seed in range(12):
         send(f"Note {seed}: " + "lorem ipsum dolor " * 50, context=2048)

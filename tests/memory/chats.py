@@ -21,7 +21,7 @@ def text_of(body):
 def add_turns(store, chat_id, turns):
     """Stores finished turns, as an import does, and returns their messages."""
     added, last_id = [], store.chats.get(chat_id).head_id
-    with store.db.transaction():
+    with store.transaction():
         for turn in turns:
             for role, text in zip(("user", "assistant"), turn, strict=True):
                 added.append(store.messages.add(Message(chat_id=chat_id, parent_id=last_id, role=role, text=text)))

@@ -4,8 +4,6 @@ from pannier.chat import upkeep
 from pannier.core.errors import PannierError
 from pannier.core.messages import Call, Round
 from pannier.memory.meter import window_use
-from pannier.memory.past import folds
-from pannier.memory.pins import pin_fact, toggle_pin
 from pannier.memory.policy import Budget, Policy, save_policy
 from pannier.store.grants import Grant
 from tests.memory.chats import PROSE, SUMMARY, Chatter, text_of
@@ -30,12 +28,12 @@ def test_the_summary_request_extends_the_cached_prompt(chat):
 def test_compaction_lands_well_below_its_trigger_and_keeps_the_head(chat):
     messages = chat.fill(DUE + 1)
     dialogue = chat.idle()
-    budget, fold = Budget.of(dialogue.memory, Policy()), dialogue.past.fold
+    budget, compaction = Budget.of(dialogue.memory, Policy()), dialogue.past.compaction
     assert budget.used < budget.trigger * 0.7
     chat.ask("Hello")
     assert chat.sent["messages"][0] == {"role": "system", "content": "Be brief."}
     assert SUMMARY in chat.sent["messages"][1]["content"]
-    assert folds(chat.store, [one.id for one in messages]) == {messages[fold.count - 1].id: fold.count}
+    assert chat.store.compactions.marks([one.id for one in messages]) == {messages[compaction.count - 1].id: compaction.count}
     assert chat.store.messages.all(chat.id)[: len(messages)] == messages
 
 
@@ -50,7 +48,7 @@ def test_with_no_idle_time_the_turn_compacts(chat):
     reply = chat.ask("Hello")
     assert reply.text == "OK."
     assert SUMMARY in text_of(chat.sent)
-    assert "folded into a summary" in reply.notices[0]
+    assert "compacted into a summary" in reply.notices[0]
 
 
 def test_it_runs_after_a_reply_and_gives_way_to_a_new_message(engine, ollama, settings, monkeypatch):
@@ -62,7 +60,7 @@ def test_it_runs_after_a_reply_and_gives_way_to_a_new_message(engine, ollama, se
     until(lambda: chat.summary_requests and len(ollama.script) == 1)
     assert chat.ask("Two").text == "Second."
     assert ollama.hung_up.wait(10)
-    assert until(lambda: chat.dialogue().past.fold.summary) == SUMMARY
+    assert until(lambda: chat.dialogue().past.compaction.summary) == SUMMARY
 
 
 CALLS = [Say(calls=[("fetch", {})]), Say('[{"name": "fetch", "arguments": {}}]')]
@@ -105,13 +103,13 @@ def test_an_oversized_message_gets_both_numbers_and_the_remedy(chat):
     assert reply.status == "error"
     assert "about 6," in reply.error and "2,048" in reply.error and "shorten it" in reply.error
     assert chat.store.messages.get(reply.parent_id).text == text
-    assert not chat.ollama.requests and not chat.dialogue().past.fold.id
+    assert not chat.ollama.requests and not chat.dialogue().past.compaction.id
     assert chat.ask("Hello").status == "done"
 
 
 def test_pins_that_fill_the_window_are_named_as_the_cause(chat):
     for number in range(5):
-        pin_fact(chat.store, chat.id, f"{number} {PROSE * 18}")
+        chat.store.pins.add_fact(chat.id, f"{number} {PROSE * 18}")
     assert "unpin" in chat.ask("Hello").error
 
 
@@ -126,7 +124,7 @@ def test_the_turn_after_a_2_mb_result_works(chat, ollama):
     assert chat.ask("And now?").status == "done"
 
 
-def test_old_results_shrink_before_any_turn_folds_and_stay_recallable(chat, ollama):
+def test_old_results_shrink_before_any_turn_is_compacted_and_stay_recallable(chat, ollama):
     chat.offer_tool()
     for ending in ("The warranty expires in 2031.", "Nothing more.", "Nothing else."):
         chat.result = PROSE * 17 + ending
@@ -134,7 +132,7 @@ def test_old_results_shrink_before_any_turn_folds_and_stay_recallable(chat, olla
         chat.ask("Fetch it")
     chat.add(("Thanks", "You are welcome."))
     dialogue = chat.idle()
-    assert dialogue.past.fold.id and len(dialogue.past.turns) == 4
+    assert dialogue.past.compaction.id and len(dialogue.past.turns) == 4
     assert not chat.summary_requests
     chat.ask("When does the warranty expire?")
     assert "2031" in chat.sent["messages"][-1]["content"]
@@ -153,7 +151,7 @@ def test_every_n_messages(chat):
     counts = []
     for _ in range(6):
         chat.ask("Hello")
-        counts.append(chat.idle().past.fold.count)
+        counts.append(chat.idle().past.compaction.count)
     assert counts == [0, 0, 4, 4, 4, 10]
 
 
@@ -163,14 +161,14 @@ def test_a_summary_never_reaches_a_branch_that_it_did_not_come_from(chat):
     chat.conversation.edit(messages[-2], "Something else", chat.settings).wait(60)
     assert SUMMARY not in text_of(chat.sent)
     chat.conversation.open_branch(messages[-1].id)
-    assert chat.dialogue().past.fold.summary == SUMMARY
+    assert chat.dialogue().past.compaction.summary == SUMMARY
 
 
-def test_a_pin_changes_the_prompt_only_once_it_is_folded(chat):
+def test_a_pin_changes_the_prompt_only_once_it_is_compacted(chat):
     question, _ = chat.add(("Answer  in\nrhyme.", "Fine."))
     chat.fill(DUE + 1)
     before = chat.dialogue().prompt().messages
-    toggle_pin(chat.store, question)
+    chat.store.pins.toggle(question)
     assert chat.dialogue().prompt().messages == before
     prompt = chat.idle().prompt()
     assert "Answer  in\nrhyme." in prompt.messages[1]["content"]
@@ -205,11 +203,11 @@ def test_a_remote_model_summarises_only_with_the_grant_and_on_request(chat, olla
 
 
 def test_purging_a_chat_removes_its_memory(chat):
-    toggle_pin(chat.store, chat.add(("My badge is QX-7781.", "Noted."))[0])
+    chat.store.pins.toggle(chat.add(("My badge is QX-7781.", "Noted."))[0])
     chat.fill(DUE + 1)
     chat.idle()
     chat.store.chats.purge(chat.id)
-    assert [chat.store.db.value(f"SELECT count(*) FROM {name}") for name in ("folds", "fold_details", "pins")] == [
+    assert [chat.store.db.value(f"SELECT count(*) FROM {name}") for name in ("compactions", "compaction_details", "pins")] == [
         0
     ] * 3
 

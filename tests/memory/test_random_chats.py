@@ -8,7 +8,6 @@ import pytest
 from pannier.chat import upkeep
 from pannier.chat.turn import Turn
 from pannier.core.errors import PannierError
-from pannier.memory.pins import pin_fact, pins_of, toggle_pin
 from tests.memory.chats import PROSE, is_summary_request
 from tests.support.scripted import Say
 
@@ -54,8 +53,8 @@ class Walk:
     def pin(self):
         message = self.random.choice(self.branch())
         if len(message.text) < 400:
-            toggle_pin(self.chat.store, message)
-        pin_fact(self.chat.store, self.chat.id, self.random.choice(PIECES[1:]))
+            self.chat.store.pins.toggle(message)
+        self.chat.store.pins.add_fact(self.chat.id, self.random.choice(PIECES[1:]))
 
     def resize(self):
         self.chat.settings = self.chat.settings.changed(context=self.random.choice(WINDOWS), max_tokens=200)
@@ -67,7 +66,7 @@ class Walk:
         except PannierError:
             pass
         else:
-            upkeep.undo(self.chat.dialogue())
+            self.chat.store.compactions.set_undone(self.chat.dialogue().past.compaction.id, True)
         assert self.chat.dialogue().prompt().messages == before
 
 
@@ -80,7 +79,7 @@ def test_random_chats(chat, ollama, monkeypatch, seed):
         if prompt.tokens + changes.get("max_tokens", dialogue.memory.builder.reply_room) > dialogue.window:
             faults.append(f"{purpose} is over the budget")
         on_branch = {None, *(message.id for message in chat.store.messages.branch(dialogue.last_id))}
-        pinned = [pin.text for pin in pins_of(chat.store, chat.id) if pin.message_id in on_branch]
+        pinned = [pin.text for pin in chat.store.pins.of(chat.id) if pin.message_id in on_branch]
         if purpose != "summary" and not all(one in text for one in pinned):
             faults.append("a pin is missing")
         return await send(turn, prompt, purpose, *arguments, **changes)
@@ -102,7 +101,7 @@ def test_random_chats(chat, ollama, monkeypatch, seed):
         walk.random.choice(steps)()
 
     assert not faults
-    assert chat.store.db.value("SELECT count(*) FROM folds")
+    assert chat.store.db.value("SELECT count(*) FROM compactions")
     for body in ollama.requests:
         assert body["truncate"] is False
         assert ollama.count(body) <= body["options"]["num_ctx"]

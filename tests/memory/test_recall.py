@@ -1,7 +1,7 @@
 import pytest
 
 from pannier.core.messages import Message
-from pannier.memory.details import find_details
+from pannier.memory.details import find_details, missing_from
 from tests.memory.chats import Chatter, text_of
 
 
@@ -22,7 +22,7 @@ def recalled(chat, question):
         ("会議は火曜日の三時です。", "会議はいつですか？"),
     ],
 )
-def test_a_folded_fact_is_placed_beside_its_question(chat, told, question):
+def test_a_compacted_fact_is_placed_beside_its_question(chat, told, question):
     chat.add((told, "Noted."))
     chat.fill(40)
     assert told in recalled(chat, question)
@@ -97,4 +97,4 @@ def test_dropped_details_outlast_many_compactions(chat):
 def test_a_value_is_missing_unless_the_summary_has_it_whole():
     text = "Pay Dr. Ines Varga 1,250.50 for K-42 at iv@example.org."
     (detail,) = find_details([Message(chat_id="", role="user", text=text)])
-    assert detail.missing_from("- Dr. Ines Varga is owed 11,250.50 for K-421") == ["1,250.50", "K-42", "iv@example.org"]
+    assert missing_from(detail, "- Dr. Ines Varga is owed 11,250.50 for K-421") == ["1,250.50", "K-42", "iv@example.org"]

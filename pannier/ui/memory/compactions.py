@@ -1,9 +1,9 @@
-"""Each compaction: the folded messages beside their summary, and what the summary lost."""
+"""Each compaction: the compacted messages beside their summary, and what the summary lost."""
 
 from collections.abc import Coroutine, Sequence
 from datetime import datetime
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
 import streamlit as st
 
@@ -11,34 +11,51 @@ from pannier.chat import upkeep
 from pannier.chat.dialogue import Dialogue
 from pannier.core.messages import Message
 from pannier.core.text import counted, duration, shorten
-from pannier.memory.checkpoints import Fold, get_fold, history
-from pannier.memory.details import Detail, find_details
-from pannier.memory.passages import SPEAKERS
-from pannier.memory.pins import pin_fact
+from pannier.memory.details import find_details, missing_from
+from pannier.search.passages import SPEAKERS
+from pannier.store.compactions import Detail, Compaction
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.layout import empty_state, errors_shown
 from pannier.ui.memory.window import show_chart
 
-LISTED_FOLDS = 30
+LISTED_COMPACTIONS = 30
 SHOWN_MESSAGES = 60
 SHOWN_DETAILS = 40
 
 
+class Edit(NamedTuple):
+    text: str
+    shown: str  # the summary that it began from
+
+
 def show_compactions(dialogue: Dialogue) -> None:
-    folds = history(dialogue.user.store, dialogue.past.fold, LISTED_FOLDS)
-    show_chart(dialogue, folds)
+    compactions = dialogue.user.store.compactions.history(dialogue.past.compaction, LISTED_COMPACTIONS)
+    show_chart(dialogue, compactions)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        labels = {fold.id: _label(fold) for fold in folds}
-        chosen = st.selectbox("Compaction", labels, format_func=labels.__getitem__) if folds else None
+        labels = {compaction.id: _label(compaction) for compaction in compactions}
+        chosen = st.selectbox("Compaction", labels, format_func=labels.__getitem__) if compactions else None
         clicked = compact_button(dialogue)
+        _undo_buttons(dialogue, chosen)
     if clicked:
         run(upkeep.compact_now(dialogue))
     if chosen is None:
         text = "When the window fills, older turns are summarised while you read. The messages themselves always stay."
-        empty_state("compress", "Nothing has been folded", text)
+        empty_state("compress", "Nothing has been compacted", text)
     else:
-        _show_fold(dialogue, next(fold for fold in folds if fold.id == chosen))
+        _show_compaction(dialogue, next(compaction for compaction in compactions if compaction.id == chosen))
+
+
+def _undo_buttons(dialogue: Dialogue, chosen: int | None) -> None:
+    """Each is keyed by its compaction, so that a second click cannot reach the next one."""
+    stored, in_force = dialogue.user.store.compactions, dialogue.past.compaction
+    if chosen == in_force.id:
+        tip = "Puts its messages back in the prompt. Redo brings it back, with your edits."
+        label, key = "Undo compaction", f"undo_{chosen}"
+        st.button(label, key, tip, stored.set_undone, (chosen, True), icon=":material/undo:")
+    if undone := stored.undone_after(dialogue.chat_id, dialogue.last_id, in_force):
+        tip = "Brings back the compaction that you undid."
+        st.button("Redo", f"redo_{undone}", tip, stored.set_undone, (undone, False), icon=":material/redo:")
 
 
 def compact_button(dialogue: Dialogue) -> bool:
@@ -57,7 +74,7 @@ def run(work: Coroutine[Any, Any, object]) -> None:
 
 
 def message_list(messages: Sequence[Message], total: int) -> str:
-    """Returns the latest of `total` messages as folded rows."""
+    """Returns the latest of `total` messages as rows that open."""
     shown = messages[-SHOWN_MESSAGES:]
     more = counted(total - len(shown), "earlier message")
     rows = [markup.line("more_horiz", f"{more}; the chat has them all")] if total > len(shown) else []
@@ -70,87 +87,104 @@ def message_list(messages: Sequence[Message], total: int) -> str:
     return f'<div class="pn-steps pn-scroll">{"".join(rows)}</div>'
 
 
-def _label(fold: Fold) -> str:
-    return f"{datetime.fromtimestamp(fold.created):%d %b, %H:%M:%S} · {counted(fold.count, 'message')} folded in all"
+def _label(compaction: Compaction) -> str:
+    return f"{datetime.fromtimestamp(compaction.created):%d %b, %H:%M:%S} · {counted(compaction.count, 'message')} compacted in all"
 
 
-def _show_fold(dialogue: Dialogue, fold: Fold) -> None:
+def _show_compaction(dialogue: Dialogue, compaction: Compaction) -> None:
     store = dialogue.user.store
-    previous = get_fold(store, fold.previous_id)
-    added = fold.count - previous.count
-    messages = store.messages.branch(fold.through_id, after=previous.through_id, limit=SHOWN_MESSAGES)
+    previous = store.compactions.get(compaction.previous_id)
+    added = compaction.count - previous.count
+    messages = store.messages.branch(compaction.through_id, after=previous.through_id, limit=SHOWN_MESSAGES)
     figures = {
-        "Messages folded": f"{added:,}",
-        "Tokens saved": f"{fold.tokens_before - fold.tokens_after:,}",
-        "Prompt": f"{fold.tokens_before:,} → {fold.tokens_after:,}",
-        "Time taken": duration(fold.seconds),
+        "Messages compacted": f"{added:,}",
+        "Tokens saved": f"{compaction.tokens_before - compaction.tokens_after:,}",
+        "Prompt": f"{compaction.tokens_before:,} → {compaction.tokens_after:,}",
+        "Time taken": duration(compaction.seconds),
     }
     cells = "".join(f"<div><small>{name}</small><b>{value}</b></div>" for name, value in figures.items())
-    st.html(f'<div class="pn-memory-figures">{cells}</div>{_remark(fold, added)}')
+    st.html(f'<div class="pn-memory-figures">{cells}</div>{_remark(compaction, added)}')
     left, right = st.columns(2, gap="medium")
     if added:
-        left.html(f'<h5 class="pn-memory-title">Folded messages</h5>{message_list(messages, added)}')
+        left.html(f'<h2 class="pn-memory-title">Compacted messages</h2>{message_list(messages, added)}')
     with right if added else left:
-        _show_summary(dialogue, fold)
-    _show_lost(dialogue, fold, messages)
+        _show_summary(dialogue, compaction)
+    _show_lost(dialogue, compaction, messages)
 
 
-def _remark(fold: Fold, added: int) -> str:
+def _remark(compaction: Compaction, added: int) -> str:
     if not added:
         return markup.line("content_cut", "Cutting down old tool results and notes made enough room.", "pn-box")
-    if fold.unsummarised:
-        text = f"{counted(fold.unsummarised, 'message')} folded without a summary. They can still be recalled."
+    if compaction.unsummarised:
+        text = f"{counted(compaction.unsummarised, 'message')} compacted without a summary. They can still be recalled."
         return markup.line("info", text, "pn-box")
     return ""
 
 
-def _show_summary(dialogue: Dialogue, fold: Fold) -> None:
-    st.html(f'<h5 class="pn-memory-title">Summary{", edited by you" * fold.edited}</h5>')
-    if fold.id != dialogue.past.fold.id:
+def _show_summary(dialogue: Dialogue, compaction: Compaction) -> None:
+    st.html(f'<h2 class="pn-memory-title">Summary{", edited by you" * compaction.edited}</h2>')
+    if compaction.id != dialogue.past.compaction.id:
         later = markup.line("history", "A later compaction has taken over from this one.")
-        st.html(f'<div class="pn-memory-text">{escape(fold.summary or "No summary.")}</div>{later}')
+        st.html(f"{_text_box(compaction.summary)}{later}")
         return
-    # If another compaction lands meanwhile, a click must not reach that one.
-    with st.form(f"summary_{fold.id}", border=False):
-        text = st.text_area("Summary", fold.summary, height=230, label_visibility="collapsed", placeholder="No summary")
-        with st.container(horizontal=True):
-            save = st.form_submit_button("Save edit", icon=":material/check:")
-            again = st.form_submit_button(
-                "Regenerate",
-                icon=":material/refresh:",
-                disabled=not fold.count,
-                help="Writes it again, with the present model and summary prompt.",
-            )
-            undo = st.form_submit_button("Undo", icon=":material/undo:", help="Puts these messages back in the prompt.")
-    if again:
-        run(upkeep.regenerate(dialogue))
-    elif save or undo:
-        with errors_shown():
-            upkeep.edit_summary(dialogue, text) if save else upkeep.undo(dialogue)
-            st.rerun()
+    # An edit is kept by chat, so that it outlasts a newer compaction and a visit to another page.
+    edits: dict[str, Edit] = st.session_state.setdefault("summary_edits", {})
+    edit, key = edits.get(dialogue.chat_id), f"summary_{dialogue.chat_id}"
+    is_overtaken = edit is not None and edit.shown != compaction.summary
+    if edit and is_overtaken:
+        warning = "A newer summary was written while you edited. Your text is below; saving puts it in place of this:"
+        st.html(markup.line("warning", warning, "pn-box") + _text_box(compaction.summary))
+    st.session_state[key] = edit.text if edit else compaction.summary
+
+    def keep() -> None:
+        edits[dialogue.chat_id] = Edit(st.session_state[key], edit.shown if edit else compaction.summary)
+
+    st.text_area("Summary", key=key, height=230, label_visibility="collapsed", placeholder="No summary", on_change=keep)
+    with st.container(horizontal=True):
+        # Another label makes another button, so a click cannot replace a summary that the user has not seen.
+        label = "Replace it with my edit" if is_overtaken else "Save edit"
+        save = st.button(label, icon=":material/check:", key=f"save_{compaction.id}_{is_overtaken}")
+        tip = "Writes it again, with the present model and summary prompt."
+        again = st.button("Regenerate", icon=":material/refresh:", disabled=not compaction.count, help=tip)
+        drop = edit is not None and st.button("Discard edit", type="tertiary")
+    with errors_shown():
+        if save and edit:
+            upkeep.edit_summary(dialogue, edit.text)
+        if save or again or drop:
+            edits.pop(dialogue.chat_id, None)
+            run(upkeep.regenerate(dialogue)) if again else st.rerun()
 
 
-def _show_lost(dialogue: Dialogue, fold: Fold, messages: Sequence[Message]) -> None:
-    kept = [detail for detail in fold.details if detail.kept]
+def _text_box(summary: str) -> str:
+    return f'<div class="pn-memory-text" tabindex="0">{escape(summary or "No summary.")}</div>'
+
+
+def _show_lost(dialogue: Dialogue, compaction: Compaction, messages: Sequence[Message]) -> None:
+    kept = [detail for detail in compaction.details if detail.kept]
     lines = {detail.line for detail in kept}
-    others = [one for one in find_details(messages) if one.line not in lines and one.missing_from(fold.summary)]
+    others = [one for one in find_details(messages) if one.line not in lines and missing_from(one, compaction.summary)]
     lost = sorted(kept + others, key=lambda one: (not one.kept, -one.worth))[: len(kept) + SHOWN_DETAILS]
     if not lost:
         return
-    rows = "".join(_lost_row(detail, fold.summary) for detail in lost)
+    rows = "".join(_lost_row(detail, compaction.summary) for detail in lost)
     st.html(
-        '<h5 class="pn-memory-title">Details that the summary lost</h5><div class="pn-scroll"><table class="pn-lost">'
-        f"<tr><th>Missing</th><th>Where it stood</th><th>Now</th></tr>{rows}</table></div>"
+        '<h2 class="pn-memory-title">Details that the summary lost</h2><div class="pn-scroll" tabindex="0">'
+        f'<table class="pn-lost"><tr><th>Missing</th><th>Where it stood</th><th>Now</th></tr>{rows}</table></div>'
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        line = st.selectbox("Keep one for good", [one.line for one in lost], index=None, placeholder="Choose a detail")
-        if st.button("Pin", icon=":material/keep:", disabled=not line) and line:
-            pin_fact(dialogue.user.store, dialogue.chat_id, line.removeprefix("User: "))
+        line = st.selectbox("Detail", [one.line for one in lost], index=None, placeholder="Choose one to pin or remove")
+        if st.button("Pin", icon=":material/keep:", disabled=not line, help="Keeps it for good.") and line:
+            dialogue.user.store.pins.add_fact(dialogue.chat_id, line.removeprefix("User: "))
             st.toast("Pinned", icon=":material/keep:")
+            st.rerun()
+        is_kept = line in lines and compaction.id == dialogue.past.compaction.id
+        tip = "Takes it out of the prompt, as when it is no longer true. The message stays."
+        if st.button("Remove", icon=":material/close:", disabled=not is_kept, help=tip) and line:
+            upkeep.remove_detail(dialogue, line)
             st.rerun()
 
 
 def _lost_row(detail: Detail, summary: str) -> str:
-    missing = ", ".join(detail.missing_from(summary)) if detail.values else "the statement"
+    missing = ", ".join(missing_from(detail, summary)) if detail.values else "the statement"
     now = markup.badge("check", "Kept in the prompt") if detail.kept else markup.badge("history", "Recalled on demand")
     return f"<tr><td>{escape(shorten(missing, 60))}</td><td>{escape(detail.line)}</td><td>{now}</td></tr>"

@@ -61,14 +61,14 @@ def _show_controls(policy: Policy) -> None:
 
 def _show_preview(dialogue: Dialogue, policy: Policy) -> None:
     plan, budget = upkeep.preview(dialogue.memory, policy), Budget.of(dialogue.memory, policy)
-    messages = [message for turn in plan.folded for message in turn]
+    messages = [message for turn in plan.compacted for message in turn]
     left = budget.trigger - budget.used
     when = f"The trigger is {counted(left, 'token')} away." if left > 0 else "The chat is past the trigger."
     older = ", and all before them," * dialogue.past.partial
     what = (
-        f"{counted(len(messages), 'message')}{older} would fold now, and {counted(len(plan.kept), 'turn')} would stay."
+        f"{counted(len(messages), 'message')}{older} would be compacted now, and {counted(len(plan.kept), 'turn')} would stay."
     )
-    lines = markup.line("timer", when) + markup.line("compress", what if messages else "Nothing would fold now.")
-    st.html(f'<h5 class="pn-memory-title">Preview</h5>{lines}{message_list(messages, len(messages))}')
+    lines = markup.line("timer", when) + markup.line("compress", what if messages else "Nothing would be compacted now.")
+    st.html(f'<h2 class="pn-memory-title">Preview</h2>{lines}{message_list(messages, len(messages))}')
     if messages and compact_button(dialogue):
         run(upkeep.compact_now(dialogue))

@@ -6,9 +6,9 @@ from html import escape
 import streamlit as st
 
 from pannier.chat.dialogue import Dialogue
-from pannier.memory.checkpoints import Fold
 from pannier.memory.meter import turn_count, window_use
 from pannier.memory.policy import Budget, load_policy
+from pannier.store.compactions import Compaction
 from pannier.ui.bar import split_bar
 
 CHARTED_TURNS = 100
@@ -31,11 +31,11 @@ def show_window(dialogue: Dialogue) -> None:
     )
 
 
-def show_chart(dialogue: Dialogue, folds: Sequence[Fold]) -> None:
+def show_chart(dialogue: Dialogue, compactions: Sequence[Compaction]) -> None:
     messages = dialogue.user.store.messages.branch(dialogue.last_id, limit=2 * CHARTED_TURNS)
     replies = list(enumerate(messages[1::2], 1))
     first = turn_count(dialogue.memory) - len(replies)
-    anchors = {fold.anchor_id for fold in folds}
+    anchors = {compaction.anchor_id for compaction in compactions}
     rows = [
         {"Turn": first + place, "Tokens": reply.usage.prompt_tokens, "after": first + place + 0.5}
         | {"compacted": reply.id in anchors}

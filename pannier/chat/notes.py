@@ -1,0 +1,179 @@
+"""What goes beside a question: passages of its files and its library, and what is recalled from earlier."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+from pannier.chat.dialogue import Dialogue
+from pannier.chat.indexer import Indexer
+from pannier.core.errors import PannierError
+from pannier.core.messages import Message, Note
+from pannier.core.settings import Settings
+from pannier.documents.library import Library
+from pannier.documents.notes import Briefing
+from pannier.documents.reader import Ask, Reader
+from pannier.documents.search import Located, search
+from pannier.memory import fitting, recall
+from pannier.memory.policy import load_policy
+from pannier.search.words import terms
+from pannier.servers.base import WireMessage
+from pannier.store.attachments import File
+from pannier.store.user import User
+
+# The longest that a turn waits for documents to be read, and for a file's vectors where its words found nothing sure.
+READING_SECONDS = 5
+MEANING_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Hooks:
+    """What gathering notes needs of a turn."""
+
+    dialogue: Callable[[], Dialogue]  # as it is now; making room changes it
+    room: Callable[[], int]  # the tokens that notes may still take
+    make_room: Callable[[list[WireMessage]], Awaitable[object]]  # for the turn so far, and these messages
+    ask_in_chat: Ask
+    ask_alone: Ask
+    progress: Callable[[str], None]
+    notice: Callable[[str], None]
+
+
+async def add_notes(
+    question: Message, reply: Message, indexer: Indexer, hooks: Hooks, tables: Mapping[str, Note] | None = None
+) -> None:
+    """Sets the reply's notes. `tables` has those, by id, of the files that the model queries in place of reading."""
+    dialogue = hooks.dialogue()
+    asking = hooks.ask_in_chat, hooks.ask_alone
+    reader = Reader(dialogue.model, dialogue.counter, dialogue.window, *asking, hooks.progress, hooks.notice)
+    briefing = Briefing(dialogue.user.store, question, reader, tables or {})
+    if briefing.files:
+        find = partial(_search_files, dialogue, briefing.searched, indexer, hooks.progress)
+        await briefing.study(dialogue.past.notes, hooks.room(), find)
+        # Making room for the notes can compact the very text that they count on. They are then chosen again.
+        turns = None
+        while turns != hooks.dialogue().past.turns:
+            turns, reply.notes = hooks.dialogue().past.turns, []
+            reply.notes = await briefing.notes(hooks.dialogue().past.notes, hooks.room())
+            await hooks.make_room(_held_back(dialogue, hooks.room()))
+    if library := await _updated_library(dialogue, indexer, hooks):
+        reply.notes += await _from_library(dialogue, library, question.text, indexer, hooks.room())
+    # Compaction comes first, so that what it takes out can be recalled for this very question.
+    await hooks.make_room([])
+    dialogue = hooks.dialogue()
+    reply.notes += await _from_memory(dialogue, question.text, indexer, hooks.room(), is_draft=False)
+
+
+async def draft_notes(
+    dialogue: Dialogue, draft: str, indexer: Indexer, tables: Mapping[str, Note] | None = None
+) -> list[Note]:
+    """Returns the notes that a draft would get, as far as they can be known with no request to the chat's model."""
+    question = Message(chat_id=dialogue.chat_id, parent_id=dialogue.last_id, role="user", text=draft)
+    notes: list[Note] = []
+
+    def room() -> int:
+        text = "\n\n".join([*(note.text for note in notes), draft])
+        return fitting.room(dialogue.memory, [{"role": "user", "content": text}])
+
+    briefing = Briefing(dialogue.user.store, question, Reader(dialogue.model, dialogue.counter, dialogue.window), tables or {})
+    if briefing.files:
+        find = partial(_search_files, dialogue, briefing.searched, indexer, None)
+        await briefing.study(dialogue.past.notes, room(), find, may_ask=False)
+        notes += await briefing.notes(dialogue.past.notes, room())
+    if library := indexer.opened(_folder(dialogue, indexer)):
+        notes += await _from_library(dialogue, library, draft, indexer, room())
+    return notes + await _from_memory(dialogue, draft, indexer, room(), is_draft=True)
+
+
+def _held_back(dialogue: Dialogue, room: int) -> list[WireMessage]:
+    """Returns filler as long as what recall and the calling mode may yet add, so that they compact nothing further."""
+    tokens = min(recall.MAX_TOKENS + fitting.SLACK_TOKENS, room)
+    return [{"role": "user", "content": "0" * int(tokens / dialogue.counter.text("0" * 100) * 100)}]
+
+
+async def _search_files(
+    dialogue: Dialogue, files: list[File], indexer: Indexer, progress: Callable[[str], None] | None, text: str
+) -> Located:
+    """With no `progress`, this is for a draft, and starts nothing."""
+    store = dialogue.user.store
+    index = store.indexes.files(files)
+    found = await asyncio.to_thread(search, store, files, text, await indexer.nearest(index, text))
+    if progress is None or sum(file.characters for file in files) < dialogue.window:  # these go in whole
+        return found
+    subject = dialogue.user.id, dialogue.chat_id, "files"
+    if found.is_sure or found.is_placed or len(terms(text)) < 3:
+        await indexer.embed(subject, index)
+        return found
+    await indexer.embed(subject, index, MEANING_SECONDS, progress)
+    nearest = await indexer.nearest(index, text)
+    return await asyncio.to_thread(search, store, files, text, nearest) if nearest else found
+
+
+def _own_folder(user: User, settings: Settings) -> str:
+    """A guest cannot name a folder of the owner's."""
+    return settings.library if user.is_owner else user.published.settings.library if user.published else ""
+
+
+def _folder(dialogue: Dialogue, indexer: Indexer) -> str:
+    """Small models seldom think of searching, so with no library the file tools' folder is searched for them."""
+    has_tool = any(tool.name == "search_files" and not tool.from_mcp for tool in dialogue.tools)
+    workspace = has_tool and dialogue.user.is_owner and not dialogue.model.remote_host and indexer.workspace()
+    return _own_folder(dialogue.user, dialogue.settings) or str(workspace or "")
+
+
+async def open_library(user: User, settings: Settings, indexer: Indexer) -> Library | None:
+    """Returns the chat's library, if it has one and the folder is there. The turn's notes report one that is not."""
+    try:
+        folder = _own_folder(user, settings)
+        return await indexer.update(folder, READING_SECONDS) if folder else None
+    except PannierError:
+        return None
+
+
+async def _updated_library(dialogue: Dialogue, indexer: Indexer, hooks: Hooks) -> Library | None:
+    if not (folder := _folder(dialogue, indexer)):
+        return None
+    is_own = bool(_own_folder(dialogue.user, dialogue.settings))
+    try:
+        library = await indexer.update(folder, READING_SECONDS, hooks.progress)
+    except PannierError:
+        if is_own:
+            raise
+        return None  # the file tools say that their folder is gone
+    if progress := indexer.progress(library):
+        hooks.notice(f"Only {progress.done:,} of {progress.total:,} new documents had been read for this answer.")
+    elif is_own:
+        await indexer.embed(library.folder, library.index)
+    if library.is_over_limit:
+        hooks.notice(f"Only the first {len(library.files):,} files were searched; choose a smaller folder.")
+    return library
+
+
+async def _from_library(dialogue: Dialogue, library: Library, question: str, indexer: Indexer, room: int) -> list[Note]:
+    is_own = bool(_own_folder(dialogue.user, dialogue.settings))
+    found = await asyncio.to_thread(library.search, question, await indexer.nearest(library.index, question))
+    if found.is_match if is_own else found.is_sure and len(terms(question)) > 1:
+        return library.notes(found, dialogue.counter, dialogue.window, room)
+    return [Note(source="attached", label="The library has no passage on this.", text="")] * is_own
+
+
+async def _from_memory(dialogue: Dialogue, question: str, indexer: Indexer, room: int, is_draft: bool) -> list[Note]:
+    memory, store, notes = dialogue.memory, dialogue.user.store, []
+    if memory.past.compaction.id:
+        index = store.indexes.compacted(memory.chat_id, memory.past.compaction)
+        notes += await asyncio.to_thread(recall.recall, memory, question, room, await indexer.nearest(index, question))
+        if not is_draft:
+            await indexer.embed((dialogue.user.id, memory.chat_id, "messages"), index)
+    chat = store.chats.get(memory.chat_id)
+    # Checks and API requests run in unlisted chats, and must not depend on what the user said elsewhere.
+    wanted = (chat is None or chat.listed) and recall.other_chats(memory, question)
+    if not (wanted and load_policy(store).search_chats):
+        return notes
+    if host := dialogue.model.remote_host:
+        return [*notes, Note(source="recalled", label=f"Your other chats were not searched, as they would go to {host}.", text="")]
+    index, subject = wanted
+    room -= sum(dialogue.counter.text(note.text) for note in notes)
+    nearest = await indexer.nearest(index, subject)
+    if not is_draft:
+        await indexer.embed(dialogue.user.id, index)
+    return notes + await asyncio.to_thread(recall.recall_chats, memory, index, subject, nearest, room)
