@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Callable, Coroutine, Hashable, Iterator
+from collections.abc import Callable, Coroutine, Hashable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,7 +11,7 @@ from pannier.chat.job import Jobs
 from pannier.core.errors import PannierError
 from pannier.documents.library import Library
 from pannier.search.finder import asked_part
-from pannier.servers.base import ModelInfo, Server
+from pannier.servers.base import ModelInfo
 from pannier.servers.registry import Servers
 from pannier.store.indexes import Index
 
@@ -78,9 +78,7 @@ class Indexer:
         await asyncio.shield(self._start(library, lambda: self._read(library)))
         await self.embed(library.folder, library.index)
 
-    async def embed(
-        self, subject: Hashable, index: Index, seconds: float = 0, show: Show = _ignore
-    ) -> None:
+    async def embed(self, subject: Hashable, index: Index, seconds: float = 0, show: Show = _ignore) -> None:
         """Gives vectors to the texts that lack them, if there is an embedding model. Returns after `seconds`."""
         with contextlib.suppress(PannierError):  # words have to do
             await self._wait(subject, self._start(subject, lambda: self._embed(subject, index)), seconds, show)
@@ -135,9 +133,7 @@ class Indexer:
             self._tasks[key].add_done_callback(forget)
         return self._tasks[key]
 
-    async def _wait(
-        self, key: Hashable, task: asyncio.Task[None], seconds: float | None, show: Show
-    ) -> None:
+    async def _wait(self, key: Hashable, task: asyncio.Task[None], seconds: float | None, show: Show) -> None:
         if seconds == 0:
             return
         self._awaited.append(task)

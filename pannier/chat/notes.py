@@ -75,7 +75,9 @@ async def draft_notes(
         text = "\n\n".join([*(note.text for note in notes), draft])
         return fitting.room(dialogue.memory, [{"role": "user", "content": text}])
 
-    briefing = Briefing(dialogue.user.store, question, Reader(dialogue.model, dialogue.counter, dialogue.window), tables or {})
+    briefing = Briefing(
+        dialogue.user.store, question, Reader(dialogue.model, dialogue.counter, dialogue.window), tables or {}
+    )
     if briefing.files:
         find = partial(_search_files, dialogue, briefing.searched, indexer, None)
         await briefing.study(dialogue.past.notes, room(), find, may_ask=False)
@@ -170,7 +172,10 @@ async def _from_memory(dialogue: Dialogue, question: str, indexer: Indexer, room
     if not (wanted and load_policy(store).search_chats):
         return notes
     if host := dialogue.model.remote_host:
-        return [*notes, Note(source="recalled", label=f"Your other chats were not searched, as they would go to {host}.", text="")]
+        return [
+            *notes,
+            Note(source="recalled", label=f"Your other chats were not searched, as they would go to {host}.", text=""),
+        ]
     index, subject = wanted
     room -= sum(dialogue.counter.text(note.text) for note in notes)
     nearest = await indexer.nearest(index, subject)

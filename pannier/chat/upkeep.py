@@ -7,7 +7,18 @@ from dataclasses import replace
 
 from pannier.chat.dialogue import Dialogue
 from pannier.core.errors import PannierError
-from pannier.memory.compaction import Plan, Summary, apply, changes_anything, is_due, is_due_by_count, keep_details, plan, save, summarise
+from pannier.memory.compaction import (
+    Plan,
+    Summary,
+    apply,
+    changes_anything,
+    is_due,
+    is_due_by_count,
+    keep_details,
+    plan,
+    save,
+    summarise,
+)
 from pannier.memory.past import Memory
 from pannier.memory.policy import Budget, Policy, load_policy
 from pannier.store.compactions import Compaction
@@ -67,7 +78,9 @@ async def regenerate(dialogue: Dialogue) -> None:
         summary = await _summarise(dialogue, then)
     compaction.edited, compaction.seconds = False, time.monotonic() - started
     if compaction.unsummarised:
-        compaction.unsummarised = summary.misses(store.messages.branch(compaction.through_id, after=previous.through_id))
+        compaction.unsummarised = summary.misses(
+            store.messages.branch(compaction.through_id, after=previous.through_id)
+        )
     _set_summary(dialogue.memory, compaction, summary.text)
 
 

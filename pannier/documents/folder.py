@@ -1,4 +1,4 @@
-"""What may be read of a folder that the user chose: its plain files, but nothing hidden, linked from outside or secret."""
+"""What may be read of a chosen folder: its plain files, but nothing hidden, linked from outside or secret."""
 
 import os
 import re
@@ -10,8 +10,8 @@ from pannier.core import paths
 
 _KEY_NAME = re.compile(
     r"id_(?:rsa|dsa|ecdsa|ed25519).*(?<!\.pub)|.*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|keytab|env|ovpn|tfstate|tfvars)"
-    r"|(?:.*[-_. ])?(?:credentials?|secrets?|passwords?|tokens?|(?:api|access)[-_ ]?keys?|service[-_]?account|kubeconfig"
-    r"|client_secret.*|netrc|pgpass|htpasswd)(?:\.(?:json|ya?ml|toml|ini|cfg|conf|xml|txt|csv|properties))?",
+    r"|(?:.*[-_. ])?(?:credentials?|secrets?|passwords?|tokens?|(?:api|access)[-_ ]?keys?|service[-_]?account"
+    r"|kubeconfig|client_secret.*|netrc|pgpass|htpasswd)(?:\.(?:json|ya?ml|toml|ini|cfg|conf|xml|txt|csv|properties))?",
     re.I,
 )
 _KEY_TEXT = re.compile(

@@ -68,7 +68,9 @@ class Library:
         except Unreadable as error:
             content = Content(remark=str(error))
         attachment = Attachment(id=file_id, name=storable(path.relative_to(self.folder).as_posix()))
-        self._store.attachments.add(_CHAT_ID, attachment, content.passages, content.unit, content.extent, content.remark)
+        self._store.attachments.add(
+            _CHAT_ID, attachment, content.passages, content.unit, content.extent, content.remark
+        )
         if file := self._store.attachments.file(_CHAT_ID, file_id):
             self.files = self.files | {file_id: file}  # a copy, as searches read it from other threads
             self.index = replace(self.index, total=self.index.total + len(content.passages))

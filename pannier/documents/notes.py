@@ -105,7 +105,9 @@ class Briefing:
         wanted = {hit.source for hit in hits}
         chosen = choose_passages(hits, self._reader.counter, self._reader.window, self._left, self._found.is_placed)
         return {
-            file: self._part(file, chosen.get(file.id, [])) if file.id in chosen or file.id not in wanted else wording.no_room(file)
+            file: self._part(file, chosen.get(file.id, []))
+            if file.id in chosen or file.id not in wanted
+            else wording.no_room(file)
             for file in files
         }
 
@@ -141,9 +143,7 @@ class Briefing:
         """A small file goes in when it is attached, and again after a compaction if the question may need it."""
         if self._is_held(file):
             return wording.still_whole(file)
-        is_wanted = (
-            file in self._fresh or file in self._named or any(hit.source == file.id for hit in self._found.hits)
-        )
+        is_wanted = file in self._fresh or file in self._named or any(hit.source == file.id for hit in self._found.hits)
         return self._small(file) if is_wanted else None
 
     def _image(self, file: File) -> Note:

@@ -43,7 +43,9 @@ _BROAD = re.compile(
 _OF_CHAT = re.compile(r"\b(answers?|chat|conversation)\b")
 
 
-async def scope_of(reader: Reader, room: int, question: str, found: Located, find: Find, is_fresh: bool) -> Located | None:
+async def scope_of(
+    reader: Reader, room: int, question: str, found: Located, find: Find, is_fresh: bool
+) -> Located | None:
     """Returns the passages that a question is about, or None if it is about the whole file.
 
     Args:

@@ -48,7 +48,9 @@ def search(store: Store, files: Sequence[File], question: str, nearest: Mapping[
     placed: list[Hit] = []
     for file in files:
         before, after = _PLACE_NAMES.get(file.unit, (file.unit, file.unit))
-        for match in list(re.finditer(rf"\b(?:{before})\s*{_RANGE}\b|{_RANGE}\s*(?:{after})", question, re.I))[:MAX_PLACES]:
+        for match in list(re.finditer(rf"\b(?:{before})\s*{_RANGE}\b|{_RANGE}\s*(?:{after})", question, re.I))[
+            :MAX_PLACES
+        ]:
             if not _names_a_thing(match, found):
                 ends = [int(end) for end in match.groups() if end]
                 placed += _hits_at(store.attachments, file, min(ends), max(ends), len(placed))
@@ -59,7 +61,7 @@ def search(store: Store, files: Sequence[File], question: str, nearest: Mapping[
 
 
 def _names_a_thing(place: re.Match[str], found: Found) -> bool:
-    """Tells "production line 3" from the file's third line: the best match has these words, and more of the question."""
+    """Tells "production line 3" from a third line: a good match has these words and more of the question."""
     rest = set(keywords(place.string)) - set(words(place[0]))
     texts = [" ".join(words(hit.passage.text)) for hit in found.hits[:3]]
     is_quoted = any(f" {' '.join(words(place[0]))} " in f" {text} " and rest & set(text.split()) for text in texts)
@@ -89,6 +91,8 @@ def choose_passages(
             sources.append(source)
             room -= header + FRAME_TOKENS
     chosen: dict[str, list[Passage]] = defaultdict(list)
-    for hit in excerpts([hit for hit in hits if hit.source in sources], counter.text, min(budget, room), CAPTION_TOKENS):
+    for hit in excerpts(
+        [hit for hit in hits if hit.source in sources], counter.text, min(budget, room), CAPTION_TOKENS
+    ):
         chosen[hit.source].append(hit.passage)
     return {source: chosen[source] for source in sources if source in chosen}

@@ -143,7 +143,9 @@ def _fill(memory: Memory, compaction: Compaction, previous: Compaction, summary:
         unloaded = (one.text for one in compacted if one.id < memory.past.turns[0][0].id)
         compaction.tokens_before += memory.builder.counter.text("".join(unloaded))
     # A question that got no answer was never in a prompt.
-    answered = [one for turn in zip(compacted[::2], compacted[1::2], strict=True) if not turn[1].is_blank for one in turn]
+    answered = [
+        one for turn in zip(compacted[::2], compacted[1::2], strict=True) if not turn[1].is_blank for one in turn
+    ]
     compaction.details = previous.details + find_details(answered)
     keep_details(memory, compaction, tokens)
 
@@ -167,6 +169,10 @@ def describe(memory: Memory) -> str:
     if not added:
         return "Old tool results and notes were cut down to make room."
     if compaction.unsummarised:
-        which = "without a summary" if compaction.unsummarised == added else f"{compaction.unsummarised:,} of them unsummarised"
+        which = (
+            "without a summary"
+            if compaction.unsummarised == added
+            else f"{compaction.unsummarised:,} of them unsummarised"
+        )
         return f"{added:,} earlier messages were compacted, {which}; they can still be recalled."
     return f"{added:,} earlier messages were compacted into a summary."

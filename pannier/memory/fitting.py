@@ -59,7 +59,9 @@ def _bare(memory: Memory) -> Memory:
 
 def _without_some_memory(memory: Memory, tail: Sequence[WireMessage], notice: Callable[[str], None]) -> Memory:
     """Leaves out the details, or the summary too, for this turn alone."""
-    less = replace(memory, past=replace(memory.past, compaction=memory.past.compaction.model_copy(update={"details": []})))
+    less = replace(
+        memory, past=replace(memory.past, compaction=memory.past.compaction.model_copy(update={"details": []}))
+    )
     left_out = "the details kept from earlier messages"
     if less.prompt(tail).tokens > memory.builder.limit:
         less, left_out = _bare(memory), "the summary of earlier messages"

@@ -14,4 +14,6 @@ def window_use(memory: Memory) -> dict[str, int]:
 def turn_count(memory: Memory) -> int:
     """Returns the length of the open branch. The compaction knows its own place, so only the rest is walked."""
     compaction = memory.past.compaction
-    return (compaction.count + len(list(memory.store.messages.ids_back(memory.last_id, after=compaction.through_id)))) // 2
+    return (
+        compaction.count + len(list(memory.store.messages.ids_back(memory.last_id, after=compaction.through_id)))
+    ) // 2

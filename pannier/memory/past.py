@@ -66,7 +66,12 @@ class Memory:
 
     @classmethod
     def load(
-        cls, store: Store, chat_id: str, last_id: int | None, builder: PromptBuilder, compaction: Compaction | None = None
+        cls,
+        store: Store,
+        chat_id: str,
+        last_id: int | None,
+        builder: PromptBuilder,
+        compaction: Compaction | None = None,
     ) -> Self:
         """Loads the turns after the compaction in force, or after `compaction`."""
         compaction = compaction or store.compactions.in_force(chat_id, last_id)

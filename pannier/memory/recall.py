@@ -24,9 +24,9 @@ LISTED_CHATS = 4
 # Other chats are searched only when the user points to them: what was said there may be unwelcome here.
 _YESTERDAY = r"yesterday|last night|gestern|hier soir|d'hier|ayer|ontem|ieri|gisteren|вчера"
 _PAST = re.compile(
-    rf"\b(?:(?P<yesterday>{_YESTERDAY})|last (?:time|week|month)|the other day|(?:days?|weeks?|months?) ago|earlier today"
-    r"|neulich|letzte[ns]? (?:mal|woche)|l'autre jour|la dernière fois|la semaine dernière|el otro día|la última vez"
-    r"|la semana pasada|в прошлый раз|на прошлой неделе)\b|(?P<unspaced>昨天|昨日|어제)|上次|前回",
+    rf"\b(?:(?P<yesterday>{_YESTERDAY})|last (?:time|week|month)|the other day|(?:days?|weeks?|months?) ago"
+    r"|earlier today|neulich|letzte[ns]? (?:mal|woche)|l'autre jour|la dernière fois|la semaine dernière|el otro día"
+    r"|la última vez|la semana pasada|в прошлый раз|на прошлой неделе)\b|(?P<unspaced>昨天|昨日|어제)|上次|前回",
     re.I,
 )
 _TALK = re.compile(

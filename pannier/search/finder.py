@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple, Protocol
 
 from pannier.search.passages import Passage, sentences
@@ -30,6 +31,8 @@ MEANING_WEIGHT = 1.0
 SURE, BY_CHANCE = 0.5, 0.35  # in share of the question's words, or in closeness
 # A sentence is sent if it has this share of the best one's score, and RISE more where that holds the whole question.
 LEAST, RISE = 0.4, 0.35
+RARE = 0.75  # of the weight of the question's rarest word
+MAX_THINGS = 5
 
 
 class Entry(NamedTuple):
@@ -131,7 +134,7 @@ def _likeliest(index: Index, holders: Mapping[str, list[int]], weights: Mapping[
             held[one] += weights[term]
     # Half the credit of the neighbours brings up a question and its answer, which share the words between them.
     best = heapq.nlargest(BY_WORDS, held, key=lambda one: (held[one] + held.get(one - 1, 0) / 2, one))
-    best += [ids[0] for term, ids in holders.items() if ids and is_code(term)]
+    best += [ids[0] for ids in holders.values() if 0 < len(ids) <= BY_WORDS]
     if any(len(ids) == MAX_HOLDERS for ids in holders.values()):  # older holders were not listed
         best += index.holders([term for term, ids in holders.items() if ids], BY_WORDS)
     return best
@@ -186,15 +189,14 @@ def _worth_reading(hits: list[Hit], weights: Mapping[str, float], share: float) 
     if not hits:
         return []
     enough = hits[0].score * (LEAST + RISE * share)
-    # Each code that the question names gets its best sentence, however often another one matches.
-    named = [
-        next((hit for hit in hits if term in _terms(hit.passage.text)), hits[0]) for term in weights if _is_id(term)
-    ]
-    return list(dict.fromkeys([hits[0], *named, *(hit for hit in hits if hit.score >= enough)]))
-
-
-def _is_id(term: str) -> bool:
-    return is_code(term) and not (term.isdigit() and len(term) < 3)
+    good = [hit for hit in hits if hit.score >= enough]
+    # A question may be about several things. Each rare word that the best match lacks gets its own best sentence.
+    rare = [term for term in weights if weights[term] >= RARE * max(weights.values()) or is_code(term)]
+    best = hits[:1]
+    for term in sorted(rare, key=lambda term: -weights[term]):
+        if len(best) <= MAX_THINGS and not any(term in _terms(hit.passage.text) for hit in best + good[:2]):
+            best += islice((hit for hit in hits if term in _terms(hit.passage.text)), 1)
+    return list(dict.fromkeys(best + good))
 
 
 def opening(entries: Iterable[Entry]) -> list[Hit]:
@@ -233,4 +235,8 @@ def excerpts(hits: Iterable[Hit], count: Callable[[str], int], budget: int, over
 
 
 def _goes_on(hit: Hit, following: Hit) -> bool:
-    return (hit.source, hit.place + 1, hit.passage.header) == (following.source, following.place, following.passage.header)
+    return (hit.source, hit.place + 1, hit.passage.header) == (
+        following.source,
+        following.place,
+        following.passage.header,
+    )

@@ -25,10 +25,11 @@ _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u00ad]")
 COMMON = frozenset(
     """a about after again all also am an and any are as at be because been before being but by can could d did do does
     doing don down each earlier ever for from get give go going got had has have he her here him his how i if in into is
-    it its just know let like ll m many may me mention mentioned might mine more most much must my no not now of off ok okay
-    on only or other our out over please re recall remember remind s said say says shall she should show so some such t
-    tell than thank thanks that the their them then there these they thing this those to told too up us ve very want was
-    we were what when where which while who whom whose why will with would yes you your""".split()  # noqa: SIM905
+    it its just know let like ll m many may me mention mentioned might mine more most much must my no not now of off ok
+    okay on only or other our out over please re recall remember remind s said say says shall she should show so some
+    such t tell than thank thanks that the their them then there these they thing this those to told too up us ve very
+    want was we were what when where which while who whom whose why will with would yes you your""".split()  # noqa:
+    SIM905
 )
 
 

@@ -33,7 +33,9 @@ def test_compaction_lands_well_below_its_trigger_and_keeps_the_head(chat):
     chat.ask("Hello")
     assert chat.sent["messages"][0] == {"role": "system", "content": "Be brief."}
     assert SUMMARY in chat.sent["messages"][1]["content"]
-    assert chat.store.compactions.marks([one.id for one in messages]) == {messages[compaction.count - 1].id: compaction.count}
+    assert chat.store.compactions.marks([one.id for one in messages]) == {
+        messages[compaction.count - 1].id: compaction.count
+    }
     assert chat.store.messages.all(chat.id)[: len(messages)] == messages
 
 
@@ -207,9 +209,9 @@ def test_purging_a_chat_removes_its_memory(chat):
     chat.fill(DUE + 1)
     chat.idle()
     chat.store.chats.purge(chat.id)
-    assert [chat.store.db.value(f"SELECT count(*) FROM {name}") for name in ("compactions", "compaction_details", "pins")] == [
-        0
-    ] * 3
+    assert [
+        chat.store.db.value(f"SELECT count(*) FROM {name}") for name in ("compactions", "compaction_details", "pins")
+    ] == [0] * 3
 
 
 def test_ask_has_the_same_memory(cli, ollama):

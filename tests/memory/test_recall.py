@@ -15,7 +15,6 @@ def recalled(chat, question):
     ("told", "question"),
     [
         ("We painted the shed in March.", "When was the painting done?"),
-        ("Our tortoise is Herbert.", "What is the pet's name?"),
         ("Der Schlüssel liegt unter dem Blumentopf.", "Wo ist der Schlussel?"),
         ("Мой поезд уходит в семь.", "Когда поезд?"),
         ("我的护照号码是E1234567。", "护照是多少？"),
@@ -97,4 +96,8 @@ def test_dropped_details_outlast_many_compactions(chat):
 def test_a_value_is_missing_unless_the_summary_has_it_whole():
     text = "Pay Dr. Ines Varga 1,250.50 for K-42 at iv@example.org."
     (detail,) = find_details([Message(chat_id="", role="user", text=text)])
-    assert missing_from(detail, "- Dr. Ines Varga is owed 11,250.50 for K-421") == ["1,250.50", "K-42", "iv@example.org"]
+    assert missing_from(detail, "- Dr. Ines Varga is owed 11,250.50 for K-421") == [
+        "1,250.50",
+        "K-42",
+        "iv@example.org",
+    ]

@@ -13,7 +13,7 @@ from pannier.core.messages import Message
 from pannier.core.text import counted, duration, shorten
 from pannier.memory.details import find_details, missing_from
 from pannier.search.passages import SPEAKERS
-from pannier.store.compactions import Detail, Compaction
+from pannier.store.compactions import Compaction, Detail
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.layout import empty_state, errors_shown
@@ -88,7 +88,8 @@ def message_list(messages: Sequence[Message], total: int) -> str:
 
 
 def _label(compaction: Compaction) -> str:
-    return f"{datetime.fromtimestamp(compaction.created):%d %b, %H:%M:%S} · {counted(compaction.count, 'message')} compacted in all"
+    when = datetime.fromtimestamp(compaction.created)
+    return f"{when:%d %b, %H:%M:%S} · {counted(compaction.count, 'message')} in all"
 
 
 def _show_compaction(dialogue: Dialogue, compaction: Compaction) -> None:

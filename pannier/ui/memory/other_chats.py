@@ -21,7 +21,9 @@ def show_other_chats(store: Store) -> None:
     )
     if not is_on:
         return
-    typed = st.text_input("Chats that may be searched", placeholder="Find a chat by its words", icon=":material/search:")
+    typed = st.text_input(
+        "Chats that may be searched", placeholder="Find a chat by its words", icon=":material/search:"
+    )
     chats = store.chats.search(typed, LISTED_CHATS) if typed.strip() else store.chats.recent(LISTED_CHATS)
     private = store.indexes.private_chats()
     for chat in chats:

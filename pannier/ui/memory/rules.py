@@ -65,10 +65,11 @@ def _show_preview(dialogue: Dialogue, policy: Policy) -> None:
     left = budget.trigger - budget.used
     when = f"The trigger is {counted(left, 'token')} away." if left > 0 else "The chat is past the trigger."
     older = ", and all before them," * dialogue.past.partial
-    what = (
-        f"{counted(len(messages), 'message')}{older} would be compacted now, and {counted(len(plan.kept), 'turn')} would stay."
+    kept = counted(len(plan.kept), "turn")
+    what = f"{counted(len(messages), 'message')}{older} would be compacted now, and {kept} would stay."
+    lines = markup.line("timer", when) + markup.line(
+        "compress", what if messages else "Nothing would be compacted now."
     )
-    lines = markup.line("timer", when) + markup.line("compress", what if messages else "Nothing would be compacted now.")
     st.html(f'<h2 class="pn-memory-title">Preview</h2>{lines}{message_list(messages, len(messages))}')
     if messages and compact_button(dialogue):
         run(upkeep.compact_now(dialogue))
