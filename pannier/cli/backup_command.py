@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from pannier.core import paths
+from pannier.core.text import printable
 from pannier.export.backup import backup_name, write_backup
 from pannier.export.files import new_file
 
@@ -17,5 +18,7 @@ def command(file: Path | None) -> None:
     if path.is_dir():
         path /= backup_name()
     with new_file(path) as opened:
-        write_backup(paths.home(), opened)
+        contents = write_backup(paths.home(), opened)
     click.echo(f"Saved {path}.")
+    for note in contents.notes:
+        click.echo(f"Left out: {printable(note)}.")

@@ -31,11 +31,11 @@ def command(chat_id: str | None, kind: str | None, output: Path | None, only_lis
     ending = output.suffix.lower() if output else ""
     by_ending = next((name for name, one in FORMATS.items() if one.suffix == ending), "html")
     chosen = FORMATS[kind or by_ending]
-    data = chosen.write(store, chat).encode()
+    text = chosen.write(store, chat)
     if output == Path("-"):
-        click.echo(data, nl=False)
+        click.echo(text.encode(), nl=False)
         return
     path = output or Path(chosen.file_name(chat))
     with new_file(path) as file:
-        file.write(data)
+        file.write(text.encode())
     click.echo(f"Saved {path}.")

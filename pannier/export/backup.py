@@ -2,72 +2,108 @@
 
 import json
 import os
-import sqlite3
 import tempfile
 import time
 import zipfile
-from collections.abc import Iterator
-from contextlib import closing
+from contextlib import suppress
+from dataclasses import dataclass, field
+from fnmatch import fnmatch
 from pathlib import Path, PurePath
 from typing import BinaryIO
 
 from pannier.core.errors import PannierError
+from pannier.core.text import storable
+from pannier.store.files import DATABASE_NAME, SIDE_FILES, copy_database, is_database, is_sound
 
 MANIFEST = "pannier-backup.json"
-VERSION = 1
+VERSION = 2
+DAMAGED = "damaged"  # where a restore sets a damaged database aside
 
-# Secrets, and what can be downloaded again.
-_LEFT_OUT = {"secrets", "ollama", "models", "downloads", "cache"}
-_SKIPPED_ANYWHERE = {"__pycache__", ".env", ".git", ".venv", "secrets.toml"}
-_PASSING = (".lock", "-wal", "-shm", "-journal")
+_SECRET, _REMADE = "may hold secrets", "can be made or downloaded again"
+# Folders of the data folder itself.
+NEVER_HELD = {"secrets": _SECRET, DAMAGED: "holds damaged databases"} | dict.fromkeys(
+    ("ollama", "models", "downloads", "cache", "libraries"), _REMADE
+)
+# Names at any depth.
+_NAMES = {
+    _SECRET: ".env .env[._-]* *.env .envrc secrets.toml credentials credentials.json client_secret*.json .netrc _netrc "
+    ".pgpass .npmrc .pypirc .git-credentials .ssh .aws .gnupg id_rsa id_dsa id_ecdsa id_ed25519 *.pem *.p12 *.pfx",
+    _REMADE: "__pycache__ .venv",
+    "is a repository's history, whose settings may hold secrets": ".git",
+}
+_SAMPLES = (".example", ".sample", ".template")
+
+
+@dataclass
+class Contents:
+    """Paths inside the data folder."""
+
+    files: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)  # each with its reason
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"{storable(name)} {reason}" for name, reason in self.left_out.items()]
 
 
 def backup_name() -> str:
     return time.strftime("pannier-backup-%Y-%m-%d-%H%M%S.zip")
 
 
-def belongs(path: PurePath) -> bool:
-    """Tells whether a path, relative to the data folder, is one that backups hold."""
-    parts = [part.lower() for part in path.parts]
-    return not (parts[0] in _LEFT_OUT or _SKIPPED_ANYWHERE.intersection(parts) or parts[-1].endswith(_PASSING))
-
-
-def write_backup(home: Path, file: BinaryIO) -> None:
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
-        archive.writestr(MANIFEST, json.dumps({"version": VERSION}))
-        for path in _files(home):
-            name = path.relative_to(home).as_posix()
-            if is_database(path):
-                _add_database(archive, path, name)
-            elif not _is_same(path, file):
-                archive.write(path, name)
-
-
-def _files(home: Path) -> Iterator[Path]:
+def contents_of(home: Path) -> Contents:
+    contents = Contents()
     for folder, subfolders, names in os.walk(home):
-        inside = Path(folder).relative_to(home)
-        subfolders[:] = sorted(name for name in subfolders if belongs(inside / name))
-        paths = (home / inside / name for name in sorted(names) if belongs(inside / name))
-        # A link may lead to a secret, or out of the data folder.
-        yield from (path for path in paths if path.is_file() and not path.is_symlink())
+        for name in sorted([*subfolders, *names]):
+            path = Path(folder, name)
+            inside = path.relative_to(home)
+            if _is_side_file(path):
+                continue
+            if reason := _reason_to_leave_out(path, inside):
+                contents.left_out[inside.as_posix()] = reason
+                with suppress(ValueError):
+                    subfolders.remove(name)
+            elif not path.is_dir():
+                contents.files.append(inside.as_posix())
+    return contents
 
 
-def _is_same(path: Path, file: BinaryIO) -> bool:
-    """A backup that is saved into the data folder must not swallow itself."""
-    return path == Path(getattr(file, "name", "")).resolve()
+def _is_side_file(path: Path) -> bool:
+    """A database's copy holds all that these do."""
+    owners = (path.with_name(path.name.removesuffix(end)) for end in SIDE_FILES if path.name[1:].endswith(end))
+    return path.name == "pannier.lock" or any(owner.is_file() and is_database(owner) for owner in owners)
 
 
-def is_database(path: Path) -> bool:
-    # By name: to open and close a database as a plain file would drop this process's SQLite locks on it.
-    return path.suffix in (".db", ".sqlite", ".sqlite3")
+def _reason_to_leave_out(path: Path, inside: PurePath) -> str:
+    name = path.name.lower()
+    if len(inside.parts) == 1 and name in NEVER_HELD:
+        return NEVER_HELD[name]
+    for reason, patterns in _NAMES.items():
+        if any(fnmatch(name, pattern) for pattern in patterns.split()) and not name.endswith(_SAMPLES):
+            return reason
+    if path.is_symlink():
+        return "is a link, which may lead to a secret"
+    if storable(name) != name:
+        return "has a name that is not UTF-8"
+    return "" if (path.is_file() or path.is_dir()) and os.access(path, os.R_OK) else "cannot be read"
 
 
-def _add_database(archive: zipfile.ZipFile, path: Path, name: str) -> None:
-    """Takes a consistent copy, even while the app writes."""
-    with tempfile.TemporaryDirectory() as folder, closing(sqlite3.connect(path, timeout=30)) as db:
-        copy = Path(folder) / "copy.db"
-        try:
-            db.execute("VACUUM INTO ?", [str(copy)])
-        except sqlite3.Error as error:
-            raise PannierError(f"{path} cannot be copied ({error}); move it aside and back up again.") from error
-        archive.write(copy, name)
+def write_backup(home: Path, file: BinaryIO) -> Contents:
+    contents, itself = contents_of(home), Path(getattr(file, "name", "")).resolve()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
+        for name in contents.files:
+            # A backup that is saved into the data folder must not swallow itself.
+            if (path := home / name).resolve() != itself and path.exists():
+                _add(archive, path, name)
+        archive.writestr(MANIFEST, json.dumps({"version": VERSION, "left_out": contents.notes}, indent=1))
+    return contents
+
+
+def _add(archive: zipfile.ZipFile, path: Path, name: str) -> None:
+    if is_database(path) and is_sound(path):
+        with tempfile.TemporaryDirectory() as folder:
+            copy_database(path, Path(folder, "copy"))
+            archive.write(Path(folder, "copy"), name)
+    elif path.name == DATABASE_NAME:
+        raise PannierError(f"{path} is damaged; run `pannier restore` on an earlier backup, or move it aside.")
+    else:
+        archive.write(path, name)

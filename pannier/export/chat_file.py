@@ -2,37 +2,34 @@
 
 import hashlib
 import json
-import sqlite3
+import re
 import time
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
-from pydantic_core import from_json
 
 from pannier.core.errors import PannierError
 from pannier.core.messages import Chat, Message, new_id
 from pannier.core.text import shorten
-from pannier.export.records import GRANTS, Records, Table, tables
 from pannier.export.transcript import local_time
-from pannier.export.whole_chat import WholeChat, put, take
 from pannier.store import Store
+from pannier.store.archive import Records, WholeChat, upgraded
+from pannier.store.database import VERSION
 
 FORMAT = "pannier-chat"
-VERSION = 1  # raise it with any migration that changes a chat's tables
-MAX_FILE_BYTES = 200_000_000
+# What the user allowed is no part of what was said, and a file from elsewhere must not be able to allow anything.
+GRANTS = "grants"
 
 
 class ChatFile(BaseModel):
     format: str = FORMAT
-    version: int = VERSION
+    version: int = VERSION  # of the schema that the records follow
     chat: Chat
+    pinned: bool = False
+    folder: str = ""
     messages: list[Message]
     records: Records = {}
     records_digest: str = ""  # records hold JSON inside text, where no type check would notice damage
-
-
-def _schema(store: Store) -> list[Table]:
-    return [table for table in tables(store.db) if table.name != GRANTS]
 
 
 def _digest(records: Records) -> str:
@@ -42,46 +39,42 @@ def _digest(records: Records) -> str:
 
 
 def to_json(store: Store, chat: Chat) -> str:
-    whole = take(store, _schema(store), chat)
-    file = ChatFile(
-        chat=whole.chat, messages=whole.messages, records=whole.records, records_digest=_digest(whole.records)
-    )
-    return file.model_dump_json(indent=1) + "\n"
+    whole = store.archive.take(chat.id) or WholeChat(chat, [])
+    whole.records.pop(GRANTS, None)
+    text = ChatFile(**vars(whole), records_digest=_digest(whole.records)).model_dump_json(indent=1)
+    # JSON may hold these as they are, but a terminal would obey them.
+    return re.sub("[\x7f-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", text) + "\n"
 
 
-def import_chat(store: Store, data: bytes) -> Chat:
+def import_chat(store: Store, fields: dict[str, Any]) -> Chat:
     """Adds the file's chat as a new one, at the top of the list. A file that is refused changes nothing."""
-    fields = _parse(data)
+    if fields.get("version") not in range(1, VERSION + 1):
+        raise PannierError("The file is from a newer Pannier; upgrade Pannier and import it again.")
     try:
-        file = ChatFile.model_validate(fields)
-        file.records.pop(GRANTS, None)
-        if file.records and file.records_digest != _digest(file.records):
-            raise ValueError('its "records" were changed')
-        anew = {"id": new_id(), "title": shorten(file.chat.title, 200), "updated": time.time()}
-        chat = file.chat.model_copy(update=anew | {"listed": True, "deleted": None})
-        with store.db.transaction():
-            chat = put(store, _schema(store), WholeChat(chat, file.messages, file.records))
+        whole = _as_new(ChatFile.model_validate(fields))
+        with store.transaction():
+            chat = store.archive.put(whole)
             _read_back(store, chat)
         return chat
     except ValidationError as error:
         place = ".".join(map(str, error.errors()[0]["loc"]))
         raise _damaged(f"{shorten(place, 80)} is missing or wrong") from error
-    except (ValueError, OverflowError, OSError, sqlite3.IntegrityError) as error:
+    except (ValueError, OverflowError, OSError) as error:
         raise _damaged(str(error)) from error
 
 
-def _parse(data: bytes) -> dict[str, Any]:
-    if len(data) > MAX_FILE_BYTES:
-        raise PannierError(f"An import can be {MAX_FILE_BYTES // 10**6} MB at most; move this chat in a backup.")
-    try:
-        fields = from_json(data.decode(json.detect_encoding(data)), allow_inf_nan=False)
-    except ValueError as error:
-        raise PannierError(f"The file is not valid JSON ({error}); export the chat again, as JSON.") from error
-    if not isinstance(fields, dict) or fields.get("format") != FORMAT:
-        raise PannierError("The file is not a Pannier chat; import one that Export saved as JSON.")
-    if fields.get("version") != VERSION:
-        raise PannierError("The file is from another version of Pannier; upgrade Pannier and import it again.")
-    return fields
+def _as_new(file: ChatFile) -> WholeChat:
+    file.records.pop(GRANTS, None)
+    if file.records and file.records_digest != _digest(file.records):
+        raise ValueError('its "records" were changed')
+    anew = {"id": new_id(), "title": shorten(file.chat.title, 200), "updated": time.time()}
+    chat = file.chat.model_copy(update=anew | {"listed": True, "deleted": None})
+    holders: list[Chat | Message] = [chat, *file.messages]
+    for holder in holders:
+        if holder.settings:  # a file from elsewhere may not name a folder of this machine
+            holder.settings = holder.settings.changed(library="")
+    whole = WholeChat(chat, file.messages, file.records, file.pinned, file.folder)
+    return upgraded(whole, file.version) if file.version < VERSION else whole
 
 
 def _read_back(store: Store, chat: Chat) -> None:

@@ -4,23 +4,27 @@ import hashlib
 import json
 import re
 import shutil
-import sqlite3
 import tempfile
+import time
 import zipfile
 import zlib
-from contextlib import closing
-from dataclasses import dataclass, replace
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import BinaryIO
 
+from pannier.core.digest import file_digest
 from pannier.core.errors import PannierError
+from pannier.core.messages import new_id
 from pannier.core.text import counted
-from pannier.export.backup import MANIFEST, VERSION, belongs, is_database
-from pannier.export.records import Table, add_missing, tables
-from pannier.export.whole_chat import WholeChat, put, take
+from pannier.export.backup import DAMAGED, MANIFEST, NEVER_HELD, VERSION
 from pannier.store import Store
+from pannier.store.archive import WholeChat
+from pannier.store.database import Damaged
+from pannier.store.files import DATABASE_NAME, SIDE_FILES, digest_rows, is_database, is_sound, set_aside
 
 MAX_FILES = 100_000
+MAX_MANIFEST_BYTES = 50_000_000
 SET_ASIDE = "restored"
 
 _STORE = re.compile(r"(guests/[^/]+/)?pannier\.db")
@@ -32,10 +36,11 @@ class Restored:
     files: int = 0
     settings_kept: int = 0
     files_set_aside: int = 0
+    repairs: list[str] = field(default_factory=list)
 
     @property
     def summary(self) -> str:
-        sentences = [f"Restored {counted(self.chats, 'chat')} and {counted(self.files, 'file')}."]
+        sentences = [*self.repairs, f"Restored {counted(self.chats, 'chat')} and {counted(self.files, 'file')}."]
         if self.settings_kept:
             sentences.append(f"Kept your present value of {counted(self.settings_kept, 'setting')}.")
         if self.files_set_aside:
@@ -52,10 +57,11 @@ def restore(home: Path, file: BinaryIO) -> Restored:
         try:
             for name in names:
                 if _STORE.fullmatch(name):
+                    _repair(home, home / name, restored)
                     _merge_store((home / name).parent, (stage / name).parent, restored)
                 else:
                     _merge_file(home, stage, name, restored)
-        except (OSError, ValueError, sqlite3.Error) as error:
+        except (OSError, ValueError) as error:
             raise PannierError(f"The restore stopped part way ({error}); nothing was lost, so try again.") from error
     return restored
 
@@ -67,8 +73,10 @@ def _unpack(file: BinaryIO, stage: Path) -> list[str]:
             names = _names(archive, shutil.disk_usage(stage).free)
             archive.extractall(stage, names)
         for name in filter(_STORE.fullmatch, names):
-            _check_store(stage / name)
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, sqlite3.Error) as error:
+            if not is_sound(stage / name):
+                raise ValueError("a database in it is damaged")
+            Store((stage / name).parent).close()  # brings an older one up to date, and refuses a newer one
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
         raise PannierError(f"The backup cannot be read ({error}), so nothing was restored; try another.") from error
     return names
 
@@ -80,33 +88,47 @@ def _names(archive: zipfile.ZipFile, free_bytes: int) -> list[str]:
     names = [member.filename for member in members if member.filename != MANIFEST]
     if len(names) == len(members):
         raise PannierError("The file is not a Pannier backup; choose one that `pannier backup` or this app saved.")
-    if json.loads(archive.open(MANIFEST).read(1000)) != {"version": VERSION}:
-        raise PannierError("The backup is from another version of Pannier; upgrade Pannier and restore it again.")
+    manifest = json.loads(archive.open(MANIFEST).read(MAX_MANIFEST_BYTES))
+    if not isinstance(manifest, dict) or manifest.get("version") not in range(1, VERSION + 1):
+        raise PannierError("The backup is from a newer Pannier; upgrade Pannier and restore it again.")
     for name in names:
         windows = PureWindowsPath(name)  # reads both kinds of slash, and drives
         if windows.anchor or ".." in windows.parts or name != PurePosixPath(name).as_posix():
             raise ValueError("it names a file outside the data folder")
-    return [name for name in names if belongs(PureWindowsPath(name))]
+    side_files = tuple(DATABASE_NAME + ending for ending in SIDE_FILES)
+    return [
+        name
+        for name in names
+        if PureWindowsPath(name.lower()).parts[0] not in NEVER_HELD and not name.lower().endswith(side_files)
+    ]
 
 
-def _check_store(path: Path) -> None:
-    with closing(sqlite3.connect(path)) as db:
-        if db.execute("PRAGMA quick_check").fetchone() != ("ok",):
-            raise ValueError("a database in it is damaged")
-    Store(path.parent).db.close()  # brings an older one up to date, and refuses a newer one
+def _repair(home: Path, path: Path, restored: Restored) -> None:
+    """Sets a damaged database aside. What can still be read of it is newer than the backup, so it goes in first."""
+    if not path.exists() or is_sound(path):
+        return
+    aside = home / DAMAGED / f"{time.strftime('%Y-%m-%d')}-{new_id()[:6]}"
+    set_aside(path, aside)
+    saved = 0
+    with suppress(Damaged), closing(Store(path.parent)) as target, closing(Store(aside)) as damaged:
+        with suppress(Damaged, ValueError):
+            target.preferences.add_missing(damaged.preferences)
+        for chat_id in damaged.archive.chat_ids():
+            with suppress(Damaged, ValueError):
+                saved += _merge_chat(target, damaged.archive.take(chat_id))
+    restored.repairs.append(f"Set a damaged database aside in {aside}, and saved {counted(saved, 'chat')} from it.")
 
 
 def _merge_store(folder: Path, staged: Path, restored: Restored) -> None:
-    source, target = Store(staged), Store(folder)
-    with closing(source.db), closing(target.db):
-        schema = tables(target.db)
-        for (chat_id,) in source.db.rows("SELECT id FROM chats ORDER BY created"):
-            if chat := source.chats.get(chat_id):
-                restored.chats += _merge_chat(target, schema, take(source, schema, chat))
-        restored.settings_kept += add_missing(target.db, source.db, schema)
+    with closing(Store(staged)) as source, closing(Store(folder)) as target:
+        restored.chats += sum(_merge_chat(target, source.archive.take(one)) for one in source.archive.chat_ids())
+        restored.settings_kept += target.preferences.add_missing(source.preferences)
+        target.archive.add_missing(source.archive)
 
 
-def _merge_chat(target: Store, schema: list[Table], whole: WholeChat) -> bool:
+def _merge_chat(target: Store, whole: WholeChat | None) -> bool:
+    if whole is None:
+        return False
     chat = whole.chat
     if target.chats.get(chat.id):
         present = {(message.created, message.text) for message in target.messages.all(chat.id)}
@@ -118,7 +140,7 @@ def _merge_chat(target: Store, schema: list[Table], whole: WholeChat) -> bool:
         if target.chats.get(copy_id):
             return False
         whole = replace(whole, chat=chat.model_copy(update={"id": copy_id, "title": f"{chat.title} (from backup)"}))
-    put(target, schema, whole)
+    target.archive.put(whole)
     return True
 
 
@@ -139,11 +161,4 @@ def _merge_file(home: Path, stage: Path, name: str, restored: Restored) -> None:
 
 
 def _digest(path: Path) -> str:
-    if not is_database(path):
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    digest = hashlib.sha256()  # of the rows, since two copies of one database differ byte for byte
-    with closing(sqlite3.connect(path)) as db:
-        for statement in db.iterdump():
-            digest.update(statement.encode())
-    return digest.hexdigest()
+    return digest_rows(path) if is_database(path) and is_sound(path) else file_digest(path)

@@ -3,10 +3,13 @@
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from pannier.store.api_replies import ApiReplies
+from pannier.store.archive import Archive
 from pannier.store.attachments import Attachments
 from pannier.store.chats import Chats
 from pannier.store.compactions import Compactions
 from pannier.store.database import Database
+from pannier.store.files import DATABASE_NAME
 from pannier.store.grants import Grants
 from pannier.store.indexes import Indexes
 from pannier.store.messages import Messages
@@ -21,12 +24,14 @@ class Store:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder = folder
-        self.db = Database(folder / "pannier.db")
+        self.db = Database(folder / DATABASE_NAME)
+        self.archive = Archive(self.db)
         self.chats = Chats(self.db)
         self.messages = Messages(self.db)
         self.grants = Grants(self.db)
         self.requests = Requests(self.db)
         self.outputs = Outputs(self.db)
+        self.api_replies = ApiReplies(self.db)
         self.preferences = Preferences(self.db)
         self.table_files = TableFiles(self.db)
         self.indexes = Indexes(self.db)

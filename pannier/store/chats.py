@@ -61,8 +61,8 @@ class Chats:
     def search(self, text: str, limit: int) -> list[Listing]:
         """Returns the chats that hold each of the words: in the title, a message or the name of a file."""
         found = self._db.rows(f"{_LISTED} ORDER BY updated DESC")
-        sql = """SELECT DISTINCT one.chat_id FROM message_search CROSS JOIN messages one ON one.id = message_search.rowid
-                 WHERE body MATCH ?"""
+        sql = """SELECT DISTINCT one.chat_id FROM message_search found CROSS JOIN messages one
+                 ON one.id = found.rowid WHERE body MATCH ?"""
         for word, query in zip(words(text), typed_words(text), strict=False):
             holders = {row[0] for row in self._db.rows(sql, query)} if found else set()
             found = [row for row in found if row["id"] in holders or word in normalized(row["title"])]
@@ -89,8 +89,9 @@ class Chats:
     def save_settings(self, chat_id: str, settings: Settings) -> None:
         self._db.run("UPDATE chats SET settings = ? WHERE id = ?", to_json(settings.model_dump()), chat_id)
 
-    def move_head(self, chat_id: str, head_id: int) -> None:
-        self._db.run("UPDATE chats SET head_id = ?, updated = ? WHERE id = ?", head_id, time.time(), chat_id)
+    def move_head(self, chat_id: str, head_id: int, at: float | None = None) -> None:
+        updated = time.time() if at is None else at
+        self._db.run("UPDATE chats SET head_id = ?, updated = ? WHERE id = ?", head_id, updated, chat_id)
 
     def delete(self, chat_id: str) -> None:
         """Hides the chat until it is restored or purged."""

@@ -1,6 +1,7 @@
 """Named, typed values. Secrets do not belong here: backups hold this table."""
 
 import copy
+import json
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Generic, TypeVar
@@ -44,3 +45,23 @@ class Preferences:
         kind: Any = preference.type
         stored = to_json(_adapter(kind).dump_python(value, exclude_defaults=True))
         self._db.run("INSERT OR REPLACE INTO preferences VALUES (?, ?)", preference.name, stored)
+
+    def add_missing(self, source: "Preferences") -> int:
+        """Copies what only the source has. Returns how many of its values gave way to different ones."""
+        clashes = 0
+        with self._db.transaction():
+            for name, text in source._db.rows("SELECT name, value FROM preferences"):
+                theirs = json.loads(text)
+                ours = json.loads(self._db.value("SELECT value FROM preferences WHERE name = ?", name) or text)
+                if _is_collection(ours) and _is_collection(theirs):
+                    ours |= {key: value for key, value in theirs.items() if key not in ours}
+                    clashes += any(ours[key] != value for key, value in theirs.items())
+                else:
+                    clashes += ours != theirs
+                self._db.run("INSERT OR REPLACE INTO preferences VALUES (?, ?)", name, to_json(ours))
+        return clashes
+
+
+def _is_collection(value: Any) -> bool:
+    """Tells records by name, such as servers, from the fields of one record."""
+    return isinstance(value, dict) and all(isinstance(item, dict) for item in value.values())

@@ -5,7 +5,6 @@ from functools import partial
 import streamlit as st
 
 from pannier.core.text import counted
-from pannier.export.erase import erase
 from pannier.export.transcript import local_time
 from pannier.ui import session
 from pannier.ui.layout import empty_state
@@ -25,7 +24,9 @@ def show_deleted() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(f"{counted(len(deleted), 'chat')}, kept until you delete them for good.")
         warning = f"{counted(len(deleted), 'chat')} will be gone, each {_GONE}"
-        confirmed_button("Delete all", "erase_all", warning, partial(erase, store, [chat.id for chat in deleted]))
+        confirmed_button(
+            "Delete all", "erase_all", warning, partial(store.archive.erase, [chat.id for chat in deleted])
+        )
     rows, pages = st.container(gap="xsmall"), -(-len(deleted) // PAGE_SIZE)
     start = (st.pagination(pages) - 1) * PAGE_SIZE if pages > 1 else 0
     for chat in deleted[start : start + PAGE_SIZE]:
@@ -34,4 +35,4 @@ def show_deleted() -> None:
             st.markdown(f"{plain(title)}  \n:small[:gray[Deleted {plain(local_time(chat.updated))}]]", width="stretch")
             st.button("Restore", key=f"restore_{chat.id}", on_click=store.chats.restore, args=[chat.id])
             warning = f"“{title}” will be gone, {_GONE}"
-            confirmed_button("Delete for good", f"erase_{chat.id}", warning, partial(erase, store, [chat.id]))
+            confirmed_button("Delete for good", f"erase_{chat.id}", warning, partial(store.archive.erase, [chat.id]))
