@@ -28,8 +28,7 @@ COMMON = frozenset(
     it its just know let like ll m many may me mention mentioned might mine more most much must my no not now of off ok
     okay on only or other our out over please re recall remember remind s said say says shall she should show so some
     such t tell than thank thanks that the their them then there these they thing this those to told too up us ve very
-    want was we were what when where which while who whom whose why will with would yes you your""".split()  # noqa:
-    SIM905
+    want was we were what when where which while who whom whose why will with would yes you your""".split()  # noqa: SIM905
 )
 
 
