@@ -14,7 +14,7 @@ from pannier.store.attachments import Attachments, File
 
 # A laptop reads some 30 tokens a second, so a few good sentences beat a full window. One who raises the context size
 # past the usual has a faster machine.
-PASSAGE_TOKENS, WINDOW_SHARE = 330, 1 / 25
+PASSAGE_TOKENS, WINDOW_SHARE = 350, 1 / 25
 PLACE_TOKENS = 800  # for pages or lines that were asked for
 FRAME_TOKENS, CAPTION_TOKENS = 40, 10  # what a note says around a file's passages, and above each
 MAX_PLACES = 8
@@ -57,7 +57,7 @@ def search(store: Store, files: Sequence[File], question: str, nearest: Mapping[
     # A place may be a guess, or a thing that the file spells otherwise, so a good match by words goes in as well.
     by_words = found.hits if found.is_sure or not placed else []
     others = [hit for hit in by_words if all(hit.passage.text not in one.passage.text for one in placed)]
-    return Located(others[:3] + placed + others[3:], found.share, found.closeness, bool(placed))
+    return Located(others[:3] + placed + others[3:], found.share, found.closeness, found.known, bool(placed))
 
 
 def _names_a_thing(place: re.Match[str], found: Found) -> bool:

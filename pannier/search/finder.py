@@ -28,8 +28,9 @@ BY_WORDS, BY_MEANING = 20, 8  # texts that are looked at closely
 AFTER, AFTER_REACH = 0.9, 700
 BEFORE, BEFORE_REACH = 0.7, 500
 MEANING_WEIGHT = 1.0
-SURE, BY_CHANCE = 0.5, 0.35  # in share of the question's words, or in closeness
-# A sentence is sent if it has this share of the best one's score, and RISE more where that holds the whole question.
+# In share of the question's words, or in closeness. A weak share counts if the index knows most of the other words.
+SURE, FAIR, WEAK = 0.5, 0.4, 0.2
+# A sentence is sent if it has this share of the best one's score, and up to RISE more where that holds the whole question.
 LEAST, RISE = 0.4, 0.35
 RARE = 0.75  # of the weight of the question's rarest word
 MAX_THINGS = 5
@@ -69,6 +70,7 @@ class Found:
     hits: list[Hit] = field(default_factory=list)  # best first
     share: float = 0  # of the question's words, by weight, that the best place holds
     closeness: float = 0  # in meaning, of the closest text
+    known: float = 0  # the share of the question's words that stand anywhere
 
     @property
     def is_sure(self) -> bool:
@@ -76,7 +78,8 @@ class Found:
 
     @property
     def is_match(self) -> bool:
-        return max(self.share, self.closeness) > BY_CHANCE
+        """Most questions are about something else, and share a word by chance."""
+        return max(self.share, self.closeness) > FAIR or (self.share > WEAK and self.known > SURE)
 
 
 def asked_part(question: str) -> str:
@@ -117,7 +120,8 @@ def find(
                 best_share = max(best_share, credit / whole)
         place += 1
     hits.sort(key=lambda hit: (-round(hit.score, 6), -hit.place))
-    return Found(_worth_reading(hits, weights, best_share), best_share, max(nearest.values(), default=0))
+    known = sum(map(bool, holders.values())) / max(len(asked), 1)
+    return Found(_worth_reading(hits, weights, best_share), best_share, max(nearest.values(), default=0), known)
 
 
 def _count(holders: Sequence[int], total: int) -> int:
@@ -188,7 +192,7 @@ def _worth_reading(hits: list[Hit], weights: Mapping[str, float], share: float) 
     """Every token is read before the answer starts, so the better the best match, the fewer others go with it."""
     if not hits:
         return []
-    enough = hits[0].score * (LEAST + RISE * share)
+    enough = hits[0].score * (LEAST + RISE * share**4)
     good = [hit for hit in hits if hit.score >= enough]
     # A question may be about several things. Each rare word that the best match lacks gets its own best sentence.
     rare = [term for term in weights if weights[term] >= RARE * max(weights.values()) or is_code(term)]

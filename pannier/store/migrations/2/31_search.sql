@@ -6,7 +6,8 @@ CREATE VIRTUAL TABLE message_search USING fts5(body, chat_id, tokenize = "ascii 
 CREATE VIEW message_texts AS
 SELECT id, chat_id, text || ' ' || coalesce(
     (SELECT group_concat(atom, ' ') FROM json_tree(details)
-     WHERE path LIKE '$.rounds[%].calls[%]' AND key = 'result' OR path LIKE '$.attachments[%]' AND key = 'name'), '') AS text
+     WHERE path LIKE '$.rounds[%].calls[%]' AND key = 'result' OR path LIKE '$.rounds[%]' AND key = 'text'
+        OR path LIKE '$.attachments[%]' AND key = 'name'), '') AS text
 FROM messages WHERE status != 'running';
 INSERT INTO message_search (rowid, body, chat_id) SELECT id, index_text(text), chat_id FROM message_texts;
 CREATE TRIGGER index_message AFTER INSERT ON messages BEGIN
