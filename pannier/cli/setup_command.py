@@ -8,20 +8,25 @@ from pannier.core.errors import PannierError
 from pannier.core.settings import Options
 from pannier.engine import Engine
 from pannier.setup import work
-from pannier.setup.steps import set_up
+from pannier.setup.steps import Setup
 
 
 @click.command("setup")
 @click.option("--model", default="", metavar="NAME", help="A model in Ollama's library, or hf:REPO for Hugging Face.")
 @click.option("--private", is_flag=True, help="Use an Ollama of Pannier's own, even if the machine has one.")
-def command(model: str, private: bool) -> None:
+@click.option("--embeddings", is_flag=True, help="Also get a small multilingual model, to search by meaning.")
+def command(model: str, private: bool, embeddings: bool) -> None:
     """Get Ollama and a model, as far as they are missing. An interrupted set-up resumes."""
     with Engine(Options(no_tools=True)) as engine:
-        running = work.start(engine, "The set-up", lambda it: set_up(engine, it, model.strip(), private))
+        setup = Setup(engine.servers, engine.owner.store.preferences, engine.home)
+        running = work.Work(engine.loop, "The set-up", lambda it: setup.run(it, model.strip(), private, embeddings))
         follow(running)
         if running.error:
             raise PannierError(running.error)
+        can_embed = engine.run(engine.servers.embedder())
     click.echo(f"{running.outcome} Run `pannier` for the page, or `pannier ask` to chat here.")
+    if not can_embed:
+        click.echo("To search files and past chats by meaning too, run `pannier setup --embeddings`.")
 
 
 def follow(running: work.Work) -> None:

@@ -11,7 +11,8 @@ from pannier.core.text import shorten
 from pannier.setup.work import Step, Work
 
 # On Apple's chips the CPU build also uses the GPU. The CUDA build would be gigabytes.
-SPEC = "ollama >=0.24 cpu*"
+# The version is the one that tests/real has passed on.
+SPEC = "ollama 0.24.* cpu*"
 
 
 class _Reporter(InstallerReporter):

@@ -44,6 +44,7 @@ class Repository:
         if whole.exists():
             step.done += file.size
             return
+        part.parent.mkdir(exist_ok=True)
         part.touch()
         step.done += part.stat().st_size
         if part.stat().st_size < file.size:

@@ -65,18 +65,18 @@ class ManagedOllama:
 
     def join(self) -> str:
         """Returns the address of the Ollama, which it starts unless another Pannier has. This blocks."""
-        from pannier.setup import keeper
+        from pannier.setup import supervisor
 
-        with self._joining, FileLock(self.folder / keeper.GATE):
+        with self._joining, FileLock(self.folder / supervisor.GATE):
             self._lease.acquire()
             started, deadline = None, time.monotonic() + START_SECONDS
             while time.monotonic() < deadline:
-                if keeper.is_held(self.folder / keeper.ALIVE):
+                if supervisor.is_held(self.folder / supervisor.ALIVE):
                     url = (self.folder / "address").read_text()
                     if _answers(url):
                         return url
                 elif started is None:
-                    started = self._start(keeper.__file__)
+                    started = self._start(supervisor.__file__)
                 elif started.poll() is not None:
                     break
                 time.sleep(0.03)
@@ -113,7 +113,7 @@ class ManagedOllama:
                 "OLLAMA_ORIGINS": "",
                 "HOME": str(self.folder),  # where Ollama makes its key and reads its settings
                 "USERPROFILE": str(self.folder),
-                "PYTHONPATH": os.pathsep.join(sys.path),  # the keeper's libraries may be under the real HOME
+                "PYTHONPATH": os.pathsep.join(sys.path),  # the supervisor's libraries may be under the real HOME
                 "PATH": self._search_path + os.pathsep + os.environ.get("PATH", ""),
             }
         # As it starts, Ollama deletes the files that no model uses, half-pulled ones among them.
@@ -128,11 +128,11 @@ class ManagedOllama:
             if not self._lease.is_locked:
                 return
             self._lease.release(force=True)
-        from pannier.setup import keeper
+        from pannier.setup import supervisor
 
         deadline = time.monotonic() + 5
-        while time.monotonic() < deadline and not keeper.is_wanted(self.folder):
-            with contextlib.suppress(Timeout), FileLock(self.folder / keeper.ALIVE, timeout=0.1):
+        while time.monotonic() < deadline and not supervisor.is_wanted(self.folder):
+            with contextlib.suppress(Timeout), FileLock(self.folder / supervisor.ALIVE, timeout=0.1):
                 return
 
 

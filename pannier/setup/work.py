@@ -7,10 +7,8 @@ import logging
 import threading
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 from pannier.core.errors import PannierError
-from pannier.engine import Engine
 
 logger = logging.getLogger(__name__)
 
@@ -46,13 +44,13 @@ class Step:
 class Work:
     """The page and the terminal read this while the job writes it."""
 
-    def __init__(self, engine: Engine, title: str, job: Job) -> None:
+    def __init__(self, loop: asyncio.AbstractEventLoop, title: str, job: Job) -> None:
         self.title = title
         self.log: list[Step | str] = []  # steps and notices, in order
         self.outcome = ""
         self.error = ""
         self.ended = threading.Event()
-        self._loop = engine.loop
+        self._loop = loop
         self._loop.call_soon_threadsafe(self._begin, job)
 
     def step(self, label: str, total: float = 0, *, in_bytes: bool = True) -> Step:
@@ -94,27 +92,25 @@ class Work:
 
 Job = Callable[[Work], Awaitable[str]]  # returns a sentence on what it achieved
 
-_latest: WeakKeyDictionary[Engine, Work] = WeakKeyDictionary()
-_starting = threading.Lock()
 
+class Worker:
+    """Runs one work at a time, and keeps the latest until it is dismissed."""
 
-def latest(engine: Engine) -> Work | None:
-    return _latest.get(engine)
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self.latest: Work | None = None
+        self._loop, self._lock = loop, threading.Lock()
 
+    @property
+    def running(self) -> Work | None:
+        return work if (work := self.latest) and not work.ended.is_set() else None
 
-def is_busy(engine: Engine) -> bool:
-    return (work := latest(engine)) is not None and not work.ended.is_set()
+    def start(self, title: str, job: Job) -> Work:
+        with self._lock:
+            if running := self.running:
+                raise PannierError(f"{running.title} is still under way; wait for it, or cancel it.")
+            self.latest = Work(self._loop, title, job)
+            return self.latest
 
-
-def start(engine: Engine, title: str, job: Job) -> Work:
-    with _starting:
-        if is_busy(engine):
-            raise PannierError(f"{_latest[engine].title} is still under way; wait for it, or cancel it.")
-        _latest[engine] = Work(engine, title, job)
-        return _latest[engine]
-
-
-def dismiss(engine: Engine) -> None:
-    with _starting:
-        if not is_busy(engine):
-            _latest.pop(engine, None)
+    def dismiss(self) -> None:
+        with self._lock:
+            self.latest = self.running

@@ -1,16 +1,17 @@
 """What stands in for the chat while there is no model to talk to."""
 
+from functools import partial
 from html import escape
 
 import streamlit as st
 
 from pannier.core.errors import PannierError, ServerDown
-from pannier.setup import steps, work
+from pannier.setup import steps
 from pannier.setup.work import size_text
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.layout import errors_shown, show_error
-from pannier.ui.models.progress import ending, show_progress
+from pannier.ui.models.progress import ending, setup, show_progress, worker
 
 
 def show_first_run(error: PannierError) -> None:
@@ -38,7 +39,7 @@ def _show_set_up(error: PannierError) -> None:
         '<div class="pn-header"><h1>Let’s get a model running</h1>'
         "<p>It runs on this machine, so your chats stay here.</p></div>"
     )
-    latest = work.latest(engine)
+    latest = worker().latest
     if latest and not latest.ended.is_set():
         show_progress(latest)
         return
@@ -47,11 +48,12 @@ def _show_set_up(error: PannierError) -> None:
         st.html(ending(latest))
     elif is_down and engine.servers.managed.kind:
         show_error(str(error))
-    may_have_models = is_down and not steps.needs_install(engine.servers)
+    may_have_models = is_down and not setup().needs_install
     st.html(f'<div class="pn-plan">{_ollama_item(is_down)}{_model_item(may_have_models)}</div>')
+    embeddings = st.checkbox(f"Also get a small model to search files by meaning ({size_text(steps.EMBEDDING_BYTES)})")
     if st.button("Resume the set-up" if failed else "Set up", type="primary", icon=":material/download:"):
         with errors_shown():
-            work.start(engine, "The set-up", lambda it: steps.set_up(engine, it))
+            worker().start("The set-up", partial(setup().run, embeddings=embeddings))
             if not may_have_models:
                 session.set_settings(session.settings().changed(model=""))  # whatever it named is gone
             st.rerun()
@@ -61,7 +63,7 @@ def _show_set_up(error: PannierError) -> None:
 def _ollama_item(is_down: bool) -> str:
     if not is_down:
         return _item("check_circle", "Ollama", "It is running, and has no chat model yet.", "")
-    if not steps.needs_install(session.engine().servers):
+    if not setup().needs_install:
         return _item("play_circle", "Ollama", "It is installed. Pannier starts it, and stops it on leaving.", "")
     text = "A private copy from conda-forge, in Pannier’s data folder. It starts and stops with Pannier."
     return _item("dns", "Ollama", text, f"about {size_text(steps.OLLAMA_BYTES)}")

@@ -12,15 +12,13 @@ class Library:
 
     def __init__(self, ollama):
         self.ollama, self.error, self.created, self.loaded = ollama, "", [], []
+        self.quantizes = True
         self.release = threading.Event()
         self.release.set()
         ollama.routes |= {"/api/pull": self._pull, "/api/create": self._create, "/api/delete": self._delete}
         ollama.routes["/api/ps"] = lambda handler, _: handler.send_json({"models": [{"name": n} for n in self.loaded]})
+        ollama.routes["/api/blobs"] = lambda handler, _: handler.send_json({}, 201)
         ollama.routes["/api/generate"] = self._generate
-
-    def accept(self, data):
-        digest = f"sha256:{hashlib.sha256(data).hexdigest()}"
-        self.ollama.routes[f"/api/blobs/{digest}"] = lambda handler, _: handler.send_json({}, 201)
 
     def _pull(self, handler, body):
         handler.send_json({"status": "pulling manifest"})
@@ -31,16 +29,18 @@ class Library:
         return self._install(handler, body["model"])
 
     def _create(self, handler, body):
+        if body.get("quantize") and not self.quantizes:
+            return handler.send_json({"error": "create-time quantization is only supported for safetensors"}, 400)
         self.created.append(body)
         handler.send_json({"status": "converting"})
-        self._install(handler, body["model"])
+        return self._install(handler, body["model"])
 
     def _install(self, handler, name):
         self.ollama.models = {name if ":" in name else f"{name}:latest": model()} | self.ollama.models
         handler.line({"status": "success"})
 
     def _delete(self, handler, body):
-        del self.ollama.models[body["model"]]
+        del self.ollama.models[body["model"].removesuffix(":latest") + ":latest"]
         handler.send_json({})
 
     def _generate(self, handler, body):
@@ -92,10 +92,4 @@ def hub(monkeypatch):
 @pytest.fixture
 def weights(library):
     """The files of a model that Ollama converts by itself."""
-    files = {
-        "config.json": json.dumps({"architectures": ["Other"]}).encode(),
-        "model.safetensors": bytes(range(256)) * 40,
-    }
-    for data in files.values():
-        library.accept(data)
-    return files
+    return {"config.json": json.dumps({"model_type": "other"}).encode(), "model.safetensors": bytes(range(256)) * 40}

@@ -74,7 +74,7 @@ def test_it_stops_when_pannier_is_killed(managed):
     until(lambda: has_ended(process))
 
 
-@pytest.mark.parametrize("victim", [lambda process: process, psutil.Process.parent], ids=["ollama", "keeper"])
+@pytest.mark.parametrize("victim", [lambda process: process, psutil.Process.parent], ids=["ollama", "supervisor"])
 def test_after_a_kill_there_is_again_exactly_one(managed, victim):
     managed.join()
     old = server(managed)

@@ -5,15 +5,21 @@ import pytest
 
 from pannier.servers.registry import CHOSEN_MODEL
 from pannier.setup import steps, work
+from tests.setup.weights import tiny_model
 from tests.support.app import until
 
 UNREACHABLE = 'pull model manifest: Get "https://registry.example/v2/": dial tcp: lookup registry.example: no such host'
 
 
 @pytest.fixture
-def set_up(engine):
+def setup(engine):
+    return steps.Setup(engine.servers, engine.owner.store.preferences, engine.home)
+
+
+@pytest.fixture
+def set_up(engine, setup):
     def run(wanted=""):
-        running = work.start(engine, "The set-up", lambda it: steps.set_up(engine, it, wanted))
+        running = work.Work(engine.loop, "The set-up", lambda it: setup.run(it, wanted))
         assert running.ended.wait(60)
         return running
 
@@ -102,9 +108,9 @@ def test_an_import_that_cannot_fit_is_refused_before_it_downloads(hub, weights, 
     assert hub.ranges == []
 
 
-def test_a_pull_shows_its_bytes_and_cancelling_hangs_up(ollama, library, engine):
+def test_a_pull_shows_its_bytes_and_cancelling_hangs_up(ollama, library, engine, setup):
     library.release.clear()
-    running = work.start(engine, "Adding", lambda it: steps.get_model(engine, it, "big"))
+    running = work.Work(engine.loop, "Adding", lambda it: setup.add_model(it, "big"))
     until(lambda: running.log and running.log[0].amount == "500 MB of 2.0 GB")
     running.cancel()
     assert ollama.hung_up.wait(30)
@@ -112,8 +118,8 @@ def test_a_pull_shows_its_bytes_and_cancelling_hangs_up(ollama, library, engine)
     assert running.error.startswith("Cancelled")
 
 
-def test_adding_a_model_leaves_the_default(library, engine):
-    assert work.start(engine, "Adding", lambda it: steps.get_model(engine, it, "big")).ended.wait(30)
+def test_adding_a_model_leaves_the_default(library, engine, setup):
+    assert work.Work(engine.loop, "Adding", lambda it: setup.add_model(it, "big")).ended.wait(30)
     assert default(engine) == "native"
 
 
@@ -121,3 +127,31 @@ def test_nothing_is_installed_when_ollama_host_is_down(ollama, set_up, home):
     ollama.stop()
     assert "does not answer" in set_up().error
     assert not (home / "ollama").exists()
+
+
+@pytest.mark.parametrize("version", ["0.24.0", "0.40.1", "0.0.0"])
+@pytest.mark.parametrize("family", ["llama", "other"])
+def test_a_large_model_is_imported_where_quantize_is_refused(
+    hub, ollama, library, set_up, monkeypatch, version, family
+):
+    monkeypatch.setattr("pannier.setup.importing.FOUR_BITS_FROM_BYTES", 1)
+    ollama.version, library.quantizes = version, False
+    hub.publish("acme/tiny", tiny_model(family))
+    assert set_up("hf:acme/tiny").outcome == "tiny is ready."
+    assert ("converted-q8_0.gguf" in library.created[0]["files"]) == (family == "llama" and version != "0.24.0")
+
+
+def test_an_ollama_that_quantises_gives_a_large_model_four_bits(hub, ollama, library, set_up, monkeypatch):
+    monkeypatch.setattr("pannier.setup.importing.FOUR_BITS_FROM_BYTES", 1)
+    hub.publish("acme/tiny", tiny_model())
+    assert set_up("hf:acme/tiny").outcome == "tiny is ready."
+    assert library.created[0]["quantize"] == "q4_K_M"
+    assert "pannier-upload:latest" not in ollama.models
+
+
+def test_safetensors_that_ollama_takes_but_cannot_run_are_not_called_ready(hub, weights, ollama, set_up):
+    ollama.version = "0.40.1"
+    ollama.routes["/api/generate"] = lambda handler, _: handler.send_json({"error": "MLX not available"}, 500)
+    hub.publish("acme/tiny", weights)
+    assert "choose a GGUF repository" in set_up("hf:acme/tiny").error
+    assert "tiny:latest" not in ollama.models

@@ -62,6 +62,7 @@ class ScriptedOllama(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", port), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.models = {"native:latest": model("tools"), "plain:latest": model()}
+        self.version = "0.24.0"
         self.script = deque()
         self.respond = lambda body: "OK."  # answers once the script is used up
         self.render = render
@@ -98,7 +99,7 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(length)
         body = json.loads(body) if body[:1] == b"{" else body
         own = getattr(type(self), self.path.strip("/").replace("/", "_"), None)
-        route = self.server.routes.get(self.path) or own
+        route = self.server.routes.get(self.path) or self.server.routes.get(self.path.partition("/sha256:")[0]) or own
         try:
             route(self, body) if route else self.send_json({"error": "not found"}, 404)
         except ConnectionError:
@@ -116,7 +117,7 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(json.dumps(data, ensure_ascii=False).encode() + b"\n")
 
     def api_version(self, _):
-        self.send_json({"version": "0.24.0"})
+        self.send_json({"version": self.server.version})
 
     def api_ps(self, _):
         self.send_json({"models": []})

@@ -1,12 +1,23 @@
-"""Draws the set-up, download or check that the engine is running. The work goes on without the page."""
+"""Draws the set-up or download that the engine is running. The work goes on without the page."""
 
 from html import escape
 
 import streamlit as st
 
 from pannier.setup import work
+from pannier.setup.steps import Setup
 from pannier.ui import session
 from pannier.ui.chat import markup
+
+
+def setup() -> Setup:
+    engine = session.engine()
+    return Setup(engine.servers, engine.owner.store.preferences, engine.home)
+
+
+@st.cache_resource(show_spinner=False)
+def worker() -> work.Worker:
+    return work.Worker(session.engine().loop)
 
 
 def show_progress(running: work.Work) -> None:
@@ -38,15 +49,14 @@ def _entry(entry: work.Step | str) -> str:
 
 def show_work() -> None:
     """Draws the work under way or, until it is dismissed, how the last one ended."""
-    engine = session.engine()
-    if not (latest := work.latest(engine)):
+    if not (latest := worker().latest):
         return
     if not latest.ended.is_set():
         show_progress(latest)
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html(ending(latest))
-        st.button("Dismiss", type="tertiary", on_click=work.dismiss, args=(engine,))
+        st.button("Dismiss", type="tertiary", on_click=worker().dismiss)
 
 
 def ending(ended: work.Work) -> str:

@@ -1,4 +1,4 @@
-"""Runs Ollama for as long as any Pannier process holds a lease on it: `keeper.py FOLDER PROGRAM`.
+"""Runs Ollama for as long as any Pannier process holds a lease on it: `supervisor.py FOLDER PROGRAM`.
 
 A lease is a locked file. The system unlocks it however its process ends, so not even a killed Pannier leaves Ollama
 running. This runs as a script and imports nothing of Pannier's, which keeps it small and quick to start.
@@ -16,7 +16,7 @@ import psutil
 from filelock import FileLock, Timeout
 
 GATE = "gate.lock"  # held while a process joins and while Ollama stops, so that nobody joins a stopping one
-ALIVE = "keeper.lock"
+ALIVE = "supervisor.lock"
 LEASES = "leases"
 POLL_SECONDS = 0.2
 
@@ -46,14 +46,14 @@ def stop(server: psutil.Process) -> None:
 
 
 def stop_orphan(record: Path) -> None:
-    """Ends the Ollama of a keeper that was killed. Its start time tells it from a later process with its id."""
+    """Ends the Ollama of a supervisor that was killed. Its start time tells it from a later process with its id."""
     with contextlib.suppress(FileNotFoundError, ValueError, psutil.Error):
         pid, started = json.loads(record.read_text())
         if psutil.Process(pid).create_time() == started:
             stop(psutil.Process(pid))
 
 
-def keep(folder: Path, program: str) -> None:
+def supervise(folder: Path, program: str) -> None:
     record = folder / "process.json"
     stop_orphan(record)
     server = psutil.Popen([program, "serve"], stdout=sys.stdout, stderr=subprocess.STDOUT)
@@ -76,4 +76,4 @@ def keep(folder: Path, program: str) -> None:
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with FileLock(Path(sys.argv[1], ALIVE)):
-        keep(Path(sys.argv[1]), sys.argv[2])
+        supervise(Path(sys.argv[1]), sys.argv[2])
