@@ -11,10 +11,9 @@ from pannier.core.errors import PannierError
 from pannier.core.messages import Attachment, Chat, Note
 from pannier.core.settings import Settings
 from pannier.core.text import storable
-from pannier.documents import wording
+from pannier.documents import intake, wording
 from pannier.documents.content import Content, Unreadable
 from pannier.documents.folder import is_key_file, walk
-from pannier.documents.intake import MAX_MEGABYTES, read
 from pannier.documents.search import choose_passages, subject
 from pannier.prompts.tokens import Counter
 from pannier.search.finder import Found, find
@@ -115,9 +114,9 @@ def read_document(path: Path) -> Content:
     try:
         if is_key_file(path):
             raise Unreadable("holds keys or passwords, so it is not read.")
-        if path.stat().st_size > MAX_MEGABYTES * 2**20:
-            raise Unreadable(f"is larger than the limit of {MAX_MEGABYTES} MB.")
-        content = read(path.name, path.read_bytes())
+        if path.stat().st_size > intake.MAX_MEGABYTES * 2**20:
+            raise Unreadable(f"is larger than the limit of {intake.MAX_MEGABYTES} MB.")
+        content = intake.read(path.name, path.read_bytes())
     except OSError as error:
         raise Unreadable(f"cannot be read: {error.strerror}.") from error
     if not content.unit:
