@@ -11,6 +11,7 @@ from pannier.mcp.hub import Hub
 from pannier.store.grants import Grant
 from pannier.store.preferences import Preferences
 from pannier.store.user import User
+from pannier.tools import settings as plugin_settings
 from pannier.tools.plugins import Plugins
 from pannier.tools.rules import SHARED_AT_FIRST, Rules, mcp_key
 from pannier.tools.tool import Tool
@@ -83,13 +84,16 @@ class Toolbox:
         return [tool for tool in self.known(user) if settings.tools is None or tool.name in settings.tools]
 
     async def close(self) -> None:
-        """Stops the MCP servers and the plugins' threads."""
-        self.plugins.close()
+        """Stops the MCP servers and the plugins' processes."""
+        await self.plugins.close()
         await self.mcp.close()
 
 
 def address_of(tool: Tool, arguments: dict[str, Any]) -> str:
     """Returns where a call sends its arguments, if its tool says that it does."""
+    if named := re.fullmatch(r"\$\{(\w+):-(.*)\}", tool.sends_to):
+        address = plugin_settings.find(named[1], tool.path and tool.path.parent)[0] or named[2]
+        return re.sub(r"//[^/]*@", "//", address)  # without the password that it may hold
     return str(arguments.get(tool.sends_to, tool.sends_to)) if tool.sends_to else ""
 
 

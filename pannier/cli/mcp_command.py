@@ -1,7 +1,6 @@
 """`pannier mcp`: the plugins, as an MCP server."""
 
 import asyncio
-import io
 from contextlib import closing
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from pannier.core.settings import Options
 from pannier.store import Store
 from pannier.store.user import OWNER_ID, User
 from pannier.toolbox import Toolbox
-from pannier.tools.isolation import claim_stdout
 from pannier.tools.tool import Tool
 
 
@@ -25,9 +23,6 @@ def command(plugins: Path | None, files: Path | None, allow_writes: bool) -> Non
     """Serve the plugins to another program over MCP, on standard input and output."""
     from pannier.mcp.serve import PluginServer
 
-    output = claim_stdout()
-    assert isinstance(output, io.TextIOWrapper)
-    output.reconfigure(encoding="utf-8", newline="\n")
     owner = User(OWNER_ID, Store(paths.home()))
     # The toolbox is never started, so the user's own MCP servers, which may include this one, stay off.
     toolbox = Toolbox(Options(plugins=plugins, files=files), paths.home(), owner.store.preferences)
@@ -44,7 +39,7 @@ def command(plugins: Path | None, files: Path | None, allow_writes: bool) -> Non
 
     async def serve() -> None:
         try:
-            await PluginServer(load_tools, owner, allow_writes).serve(output)
+            await PluginServer(load_tools, owner, allow_writes).serve()
         finally:
             await toolbox.close()
 

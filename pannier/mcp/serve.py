@@ -3,10 +3,9 @@
 import base64
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, TextIO
+from typing import Any
 from urllib.parse import quote
 
-import anyio
 import mcp_types as types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
@@ -25,11 +24,10 @@ class PluginServer:
     owner: User
     allow_writes: bool
 
-    async def serve(self, output: TextIO) -> None:
+    async def serve(self) -> None:
         """Returns when the client closes standard input."""
         server = Server("pannier", on_list_tools=self._list, on_call_tool=self._call)
-        async with stdio_server(stdout=anyio.wrap_file(output)) as (incoming, outgoing):
-            # Only now, as the SDK has taken standard input away from a plugin that might read it.
+        async with stdio_server() as (incoming, outgoing):
             await self.load_tools()
             await server.run(incoming, outgoing, server.create_initialization_options())
 

@@ -56,3 +56,34 @@ def test_trigonometry_agrees_with_floats(name):
     for power in (-30, -3, 0, 0, 0, 1, 4):
         x = dice.uniform(-1, 1) * 10.0 ** (min(power, 0) if name in ("asin", "acos") else power)
         assert float(value(f"{name}({x!r})")) == pytest.approx(getattr(math, name)(x), rel=1e-9, abs=0)
+
+
+def test_the_calculator_is_exact_or_says_that_it_rounded(shipped):
+    for expression, right in {
+        "0.1 + 0.2": "0.3",
+        "2 + 3 × 4^2 =": "50",
+        "2**100": "1267650600228229401496703205376",
+        "17.5% of 2340": "409.5",
+        "1/3": "0.333333333333333 (rounded)",
+        "-7 % 3": "2",
+        "-7 // 2": "-4",
+        "round(2.675, 2)": "2.68",
+        "sqrt(144) + max(1, 2) + factorial(3)": "20",
+        "log(8, 2)": "3 (rounded)",
+        "sin(pi)": "0 (rounded)",
+        "2 * pi": "6.28318530717959 (rounded)",
+        "7**200": "1.04618382913144e+169 (rounded)",
+    }.items():
+        assert shipped("calculate", expression=expression).result.split(" = ")[1] == right, expression
+
+
+def test_the_calculator_refuses_what_is_huge_unclear_or_not_arithmetic(shipped):
+    for said, expressions in {
+        "too large": ["9**9**9", "factorial(10**9)", "exp(10**9)", "1e999999"],
+        "by zero": ["1/0", "5 % 0"],
+        "no real value": ["sqrt(-1)", "ln(0)", "0/0"],
+        "Use only": ["max(1,000)", "10% + 5", "'a' * 3", "open(1)", "(1).real", "x + 1", "[1]", "sqrt", "", "1 << 9"],
+        "1,000 characters": ["1+" * 600 + "1"],
+    }.items():
+        for expression in expressions:
+            assert said in shipped("calculate", expression=expression).result, expression
