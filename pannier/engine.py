@@ -7,12 +7,14 @@ from collections.abc import Coroutine
 from concurrent.futures import Future
 from typing import Any, Self, TypeVar
 
+from pannier.chat.indexer import Indexer
 from pannier.chat.job import Jobs
 from pannier.chat.read_ahead import ReadAhead
 from pannier.chat.runtime import Runtime
 from pannier.core import paths
 from pannier.core.settings import Options
 from pannier.servers.registry import Servers
+from pannier.setup.managed import ManagedOllama
 from pannier.store import Store
 from pannier.store.user import OWNER_ID, User
 from pannier.toolbox import Toolbox
@@ -25,9 +27,11 @@ class Engine(Runtime):
         self.options = options or Options()
         self.home = paths.home()
         owner = User(OWNER_ID, Store(self.home))
-        servers = Servers(self.home, owner.store.preferences)
+        servers = Servers(self.home, owner.store.preferences, ManagedOllama(self.home))
         toolbox = Toolbox(self.options, self.home, owner.store.preferences)
-        super().__init__(asyncio.new_event_loop(), owner, servers, toolbox, Jobs(), ReadAhead())
+        jobs = Jobs()
+        indexer = Indexer(servers, self.home, jobs, toolbox.plugins.chosen_workspace)
+        super().__init__(asyncio.new_event_loop(), owner, servers, toolbox, jobs, ReadAhead(), indexer)
         self._guests: dict[str, User] = {}
         self._guests_lock = threading.Lock()
         self._thread = threading.Thread(target=self.loop.run_forever, name="pannier-engine", daemon=True)
@@ -59,7 +63,7 @@ class Engine(Runtime):
             job.wait(10)
         with self._guests_lock:
             del self._guests[guest_id]
-            store.db.close()
+            store.close()
             shutil.rmtree(store.folder)
 
     def close(self) -> None:
@@ -68,7 +72,7 @@ class Engine(Runtime):
         self._thread.join()
         self.loop.close()
         for user in (self.owner, *self._guests.values()):
-            user.store.db.close()
+            user.store.close()
 
     async def _shut_down(self) -> None:
         self.ready.cancel()

@@ -49,7 +49,7 @@ class Conversation:
         tools: list[Tool] | None = None,
     ) -> Job:
         """Saves a message at the end of the open branch and starts the reply. `sent` stands in for the template."""
-        with self._store.db.transaction():
+        with self._store.transaction():
             question = self.add_question(self.chat.head_id, text, settings, attachments, sent)
             self._store.chats.save_settings(self.chat_id, settings)
             reply = self._add_reply(question, settings)
@@ -57,7 +57,7 @@ class Conversation:
 
     def edit(self, question: Message, text: str, settings: Settings) -> Job:
         self.stop()
-        with self._store.db.transaction():
+        with self._store.transaction():
             edited = self.add_question(question.parent_id, text, settings, question.attachments)
             reply = self._add_reply(edited, settings)
         return self._start(edited, reply, settings, None)
@@ -105,7 +105,7 @@ class Conversation:
     def _add_reply(self, question: Message, settings: Settings) -> Message:
         reply = Message(chat_id=self.chat_id, parent_id=question.id, role="assistant", status="running")
         reply.settings = settings
-        with self._store.db.transaction():
+        with self._store.transaction():
             self._store.chats.move_head(self.chat_id, self._store.messages.add(reply).id)
         return reply
 

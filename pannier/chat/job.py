@@ -1,12 +1,17 @@
 """The handle on a running turn: any thread can watch it, answer it or stop it."""
 
 import asyncio
+import logging
 import threading
 from collections.abc import Callable, Coroutine, Iterator
 from typing import Any
 
 from pannier.chat.events import Asked, Decision, Event, Finished, Working
+from pannier.core.errors import PannierError
 from pannier.core.messages import Message
+from pannier.core.secrets import redact
+
+logger = logging.getLogger(__name__)
 
 
 class Job:
@@ -16,6 +21,8 @@ class Job:
         self.activity = ""
         self.asked: Asked | None = None
         self.done = False
+        self.failure: Exception | None = None  # the cause of the reply's error
+        self.is_unsaved = False
         self.ended = asyncio.Event()
         self._loop = loop
         self._events: list[Event] = []
@@ -34,6 +41,12 @@ class Job:
                 self.publish(Finished())
 
         asyncio.run_coroutine_threadsafe(run(), self._loop)
+
+    def fail(self, error: Exception) -> None:
+        self.failure, self.reply.status, self.reply.error = error, "error", str(error)
+        if not isinstance(error, PannierError):
+            logger.error("A turn failed", exc_info=error)
+            self.reply.error = redact(f"Pannier hit a fault of its own ({error!r}); retry, and please report it.")
 
     def publish(self, event: Event) -> None:
         with self._changed:
@@ -105,7 +118,15 @@ class Jobs:
 
     def add(self, job: Job) -> None:
         with self._lock:
-            self._jobs = [*(other for other in self._jobs if not other.done), job]
+            self._jobs = [*(other for other in self._jobs if other.is_unsaved or not other.done), job]
+
+    def all(self) -> list[Job]:
+        return [job for job in self._jobs if not job.done]
+
+    def unsaved(self, user_id: str, chat_id: str) -> dict[int, Message]:
+        """Returns, by id, the replies that could not be stored. They last as long as the process."""
+        mine = [job.reply for job in self._jobs if job.is_unsaved and job.user_id == user_id]
+        return {reply.id: reply for reply in mine if reply.chat_id == chat_id}
 
     def running(self, user_id: str, chat_id: str | None = None) -> list[Job]:
         """Returns a user's unfinished jobs, oldest first, in one chat or in all."""

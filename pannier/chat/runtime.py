@@ -6,8 +6,10 @@ from functools import partial
 
 from pannier.calling import choose_mode
 from pannier.chat.dialogue import Dialogue
+from pannier.chat.indexer import Indexer
 from pannier.chat.job import Jobs
 from pannier.chat.read_ahead import ReadAhead
+from pannier.chat.shared_models import allowed_settings, find_model
 from pannier.core.settings import Settings
 from pannier.documents.notes import question_message
 from pannier.memory.past import Memory
@@ -27,12 +29,14 @@ class Runtime:
     toolbox: Toolbox
     jobs: Jobs
     read_ahead: ReadAhead
+    indexer: Indexer
 
     async def dialogue(
         self, user: User, chat_id: str, last_id: int | None, settings: Settings, tools: list[Tool] | None = None
     ) -> Dialogue:
         """Gathers what the prompt after a message needs. Nothing of the chat is sent anywhere."""
-        server, model = await self.servers.find(settings.model)
+        settings = allowed_settings(user, settings)
+        server, model = await find_model(self.servers, self.owner, user, settings.model)
         if tools is None:
             tools = await self.toolbox.offered(user, settings)
         preferences, window = self.owner.store.preferences, settings.window(model.window)

@@ -5,19 +5,19 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pannier.chat.dialogue import Dialogue
 from pannier.chat.events import Asked, CallChanged, Noticed, Thought, Working, Wrote
 from pannier.chat.job import Job
+from pannier.chat.notes import Hooks, add_notes
 from pannier.chat.runtime import Runtime
 from pannier.core.errors import PannierError, PromptTooLong
 from pannier.core.messages import Call, Message, Round, Usage
 from pannier.core.settings import Settings
 from pannier.core.text import storable
-from pannier.documents.notes import Briefing
-from pannier.documents.reader import Reader
-from pannier.memory import fitting, recall
+from pannier.memory import fitting
 from pannier.memory.compaction import Summary, summarise
 from pannier.memory.past import Memory
 from pannier.prompts.output import check_output
@@ -26,7 +26,7 @@ from pannier.servers.base import Chunk, WireMessage
 from pannier.servers.queue import Ticket
 from pannier.store.grants import Grant
 from pannier.store.user import User
-from pannier.toolbox import Toolbox
+from pannier.toolbox import address_of, grant_for
 from pannier.tools.excerpt import cap
 from pannier.tools.gate import Gate
 from pannier.tools.log import Place
@@ -56,17 +56,19 @@ async def run_turn(
             job.publish(Working("Waiting for the reply before this one"))
             await other.ended.wait()
         dialogue = await runtime.dialogue(user, question.chat_id, question.parent_id, settings, tools)
-        turn = Turn(runtime.toolbox, dialogue, job, question)
+        turn = Turn(runtime, dialogue, job, question)
         await turn.run()
     except asyncio.CancelledError:
         reply.status = "stopped"
-    except PannierError as error:
-        reply.status, reply.error = "error", str(error)
     except Exception as error:
-        logger.exception("A turn failed")
-        reply.status, reply.error = "error", f"Pannier hit a fault of its own ({error!r}); retry, and please report it."
-    user.store.messages.save(reply)
-    chat = user.store.chats.get(reply.chat_id)
+        job.fail(error)
+    try:
+        user.store.messages.save(reply)
+        chat = user.store.chats.get(reply.chat_id)
+    except PannierError as error:
+        job.fail(error)
+        job.is_unsaved = True
+        return
     if turn and chat and chat.listed and chat.head_id == reply.id and reply.status in ("done", "length"):
         runtime.read_ahead.want(turn.dialogue.at(reply.id), compact=True)
 
@@ -74,13 +76,13 @@ async def run_turn(
 class Turn:
     """What a calling mode works with: it can send requests, run calls and write the answer."""
 
-    def __init__(self, toolbox: Toolbox, dialogue: Dialogue, job: Job, question: Message) -> None:
+    def __init__(self, runtime: Runtime, dialogue: Dialogue, job: Job, question: Message) -> None:
         self.dialogue, self.job, self.question, self.reply = dialogue, job, question, job.reply
         self.usage = self.reply.usage = Usage()
         self.reply.settings = dialogue.settings.changed(model=dialogue.model.id, context=dialogue.window)
         self.reply.mode = dialogue.mode.name
         self.reply.remote_host = dialogue.model.remote_host
-        self._toolbox = toolbox
+        self._toolbox, self._indexer = runtime.toolbox, runtime.indexer
         self._ticket = Ticket(dialogue.user.id, self._show_place)
         self._saved = time.monotonic()
         self._cut = False
@@ -90,8 +92,9 @@ class Turn:
         try:
             await self._get_consent()
             self._note_missing_tools()
-            await self._add_file_notes()
-            await self._add_recalled_notes()
+            asking = self._ask_in_chat, self._ask_alone, self.working, self.notice
+            hooks = Hooks(lambda: self.dialogue, self.room, lambda more: self._fit(self._so_far() + more), *asking)
+            await add_notes(self.question, self.reply, self._indexer, hooks)
             await self.dialogue.mode.answer(self)
         finally:
             self.step_aside()
@@ -124,27 +127,6 @@ class Turn:
             grants.add(self.reply.chat_id, grant)
         return decision != "deny"
 
-    async def _add_file_notes(self) -> None:
-        dialogue = self.dialogue
-        asking = self._ask_in_chat, self._ask_alone
-        reader = Reader(dialogue.model, dialogue.counter, dialogue.window, *asking, self.working, self.notice)
-        briefing = Briefing(dialogue.user.store, self.question, reader)
-        if not briefing.files:
-            return
-        await briefing.study(dialogue.past.notes, self.room())
-        # Making room for the notes can fold away the very text that they count on. They are then chosen again.
-        turns = None
-        while turns != self.dialogue.past.turns:
-            turns, self.reply.notes = self.dialogue.past.turns, []
-            self.reply.notes = await briefing.notes(self.dialogue.past.notes, self.room())
-            await self._fit(self._so_far() + self._held_back())
-        self.save()
-
-    def _held_back(self) -> list[WireMessage]:
-        """Returns filler as long as what recall and the calling mode may yet add, so that they fold nothing further."""
-        tokens = min(recall.MAX_TOKENS + fitting.SLACK_TOKENS, self.room())
-        return [{"role": "user", "content": "0" * int(tokens / self.dialogue.counter.text("0" * 100) * 100)}]
-
     async def _ask_in_chat(self, tail: list[WireMessage], purpose: str, changes: dict[str, Any]) -> Chunk:
         return await self.send(await self._fit(tail), purpose, **changes)
 
@@ -153,11 +135,6 @@ class Turn:
         answer = await self.send(prompt, purpose, **changes)
         self.step_aside()
         return answer
-
-    async def _add_recalled_notes(self) -> None:
-        # Folding comes first, so that what it takes out can be recalled for this very question.
-        await self._fit(self._so_far())
-        self.reply.notes += recall.recall(self.dialogue.memory, self.question.text, self.room())
 
     def _so_far(self) -> list[WireMessage]:
         return self.dialogue.mode.replay(self.question, self.reply)
@@ -250,12 +227,17 @@ class Turn:
         self.reply.text = self.reply.thinking = ""
         self.step_aside()  # a tool or an approval may take long
         place = Place(self.reply.chat_id, self.reply.id, self.dialogue.model.id)
-        gate = Gate(self.dialogue.user, self._toolbox.mcp.redact, place, self._approve, self._cap, self.call_changed)
+        is_on = partial(self._toolbox.is_on, self.dialogue.user)
+        gate = Gate(
+            self.dialogue.user, place=place, approve=self._approve, cap=self._cap, show=self.call_changed, is_on=is_on
+        )
         await gate.run(self.dialogue.tools, calls)
         return round_
 
     async def _approve(self, tool: Tool, call: Call) -> bool:
-        return await self.is_allowed(Grant("tool", tool.key or tool.name), Asked(call=call))
+        return await self.is_allowed(
+            grant_for(tool, call.arguments), Asked(call=call, host=address_of(tool, call.arguments))
+        )
 
     def _cap(self, call: Call) -> None:
         calls = self.reply.rounds[-1].calls
