@@ -3,7 +3,6 @@
 import hashlib
 from collections import Counter, defaultdict
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 from pannier.core.errors import PannierError
 from pannier.core.messages import Attachment, Call, Chat, Message, Round
@@ -17,21 +16,15 @@ from pannier.store import Store
 _Waiting = tuple[Node, ...]
 
 
-@dataclass
 class Mover:
     """Stores a chat, or those of its messages that an earlier import did not bring."""
 
-    store: Store
-    other: OtherChat
-    settings: Settings
-    is_new: bool = False
-    added: int = 0
-    lost: Counter[str] = field(default_factory=Counter)
-
-    def __post_init__(self) -> None:
-        other = self.other
+    def __init__(self, store: Store, other: OtherChat, settings: Settings) -> None:
+        self.store, self.other, self.settings = store, other, settings
         self.chat_id = hashlib.sha256(f"{other.app} {other.id or other.nodes[0].id}".encode()).hexdigest()[:16]
-        self._stored = {_key(one): one for one in self.store.messages.all(self.chat_id)}
+        self.is_new, self.added, self.lost = False, 0, Counter[str]()
+        self._stored = {_key(one): one for one in store.messages.all(self.chat_id)}
+        self._in_export: set[int] = set()
         self._lost_of_question: dict[int, list[str]] = {}
 
     def move(self) -> None:
@@ -47,22 +40,21 @@ class Mover:
             title = shorten(other.title, 200) or shorten(next(asked, ""), 60)
             chat = chats.add(Chat(id=self.chat_id, title=title, settings=settings, created=other.created))
             chats.pin(chat.id, other.pinned)
-        head_id, reached = self._add_tree()
+        head_id = self._add_tree()
         # A chat that the user has continued here stays on their branch.
-        if self.added and (chat.head_id is None or chat.head_id in reached):
+        if self.added and (chat.head_id is None or chat.head_id in self._in_export):
             chats.move_head(chat.id, head_id, at=other.updated or max(times))
 
-    def _add_tree(self) -> tuple[int, set[int]]:
-        """Returns the end of the open branch, and every message that the export holds."""
+    def _add_tree(self) -> int:
+        """Returns the end of the open branch."""
         nodes = self.other.nodes
         known, children = {node.id for node in nodes}, defaultdict[str | None, list[Node]](list)
         for node in sorted(nodes, key=lambda node: node.created):
             children[node.parent if node.parent in known else None].append(node)
         stack: list[tuple[Node, Message | None, _Waiting, bool]] = [
-            (one, None, (), False) for one in children[None][::-1]
+            (one, None, (), False) for one in children.pop(None, [])[::-1]
         ]
         ends: list[tuple[bool, float, int]] = []
-        self._reached = set[int]()
         while stack:
             node, parent, waiting, is_open = stack.pop()
             if node.role and waiting and node.role != waiting[0].role:
@@ -79,9 +71,9 @@ class Mover:
                 if end.role == "user":
                     end = self._add(end, (Node("", None, "assistant"),))
                 ends.append((is_open, end.created, end.id))
-        if not ends:
-            raise ValueError("no message can be reached")
-        return max(ends)[2], self._reached
+        if children:
+            raise ValueError("its messages form a ring")
+        return max(ends)[2]
 
     def _add(self, parent: Message | None, nodes: _Waiting) -> Message:
         if parent is None and nodes[0].role == "assistant":
@@ -106,7 +98,7 @@ class Mover:
             self._lost_of_question[message.id] = lost
             self.added += 1
         stored = self._stored[_key(message)]
-        self._reached.add(stored.id)
+        self._in_export.add(stored.id)
         return stored
 
     def _attached(self, part: Part) -> Attachment | None:
