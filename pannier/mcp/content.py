@@ -34,14 +34,14 @@ def prompt_text(result: types.GetPromptResult) -> str:
 
 
 def _repeats_text(result: types.CallToolResult) -> bool:
-    """Most servers send their data twice, and the SDKs wrap a bare value or a list as `{"result": value}`."""
+    """Most servers send their data twice, with a bare value or a list wrapped under one key."""
     data = result.structured_content
     texts = [block.text for block in result.content if block.type == "text"]
     values = list(map(_parsed, texts))
-    said = [*texts, *values, texts, values] if texts else []
-    wrapped = [data["result"]] if isinstance(data, dict) and list(data) == ["result"] else []
-    is_labelled_text = isinstance(data, dict) and list(data.values()) == texts
-    return data is None or is_labelled_text or any(one in said for one in (data, *wrapped))
+    blocks = [block.model_dump(by_alias=True, exclude_none=True) for block in result.content]
+    said = [*texts, *values, texts, values, blocks] if blocks else []
+    wrapped = [*data.values()] if isinstance(data, dict) and list(data) in (["result"], ["content"]) else []
+    return data is None or any(one in said for one in (data, *wrapped))
 
 
 def _parsed(text: str) -> Any:
