@@ -6,17 +6,35 @@ import pytest
 from pannier.core.errors import PannierError
 from pannier.core.messages import Call, Chat, Message, Round
 from pannier.core.settings import Settings
+from pannier.documents.intake import attach
 from pannier.store import Store
 from pannier.store.database import MIGRATIONS, Database, StoreError
 
 
 @pytest.mark.parametrize(
     ("wanted", "found"),
-    [("parcels", True), ("ROTTER", True), ("cafe", True), ("東京", True), ("lisbon", False), ('" OR *', False)],
+    [
+        ("parcels", True),
+        ("ROTTER", True),
+        ("cafe", True),
+        ("東京", True),
+        ("lisbon", False),
+        ('" OR *', False),
+        ("deploym", True),
+        ("отчёт", True),
+        ("Budget März", True),
+        ("budget lisbon", False),
+        ("itinerary", True),
+        ("🙂", False),
+    ],
 )
-def test_search_finds_words_in_any_message_and_takes_syntax_as_text(ollama, ask, engine, wanted, found):
-    ollama.say("The parcel is at a café in Rotterdam, 私は東京にいます")
-    ask("Hi")
+def test_search_finds_words_in_any_message_and_takes_syntax_as_text(
+    ollama, conversation, settings, engine, wanted, found
+):
+    ollama.say("The parcel is at a café in Rotterdam, 私は東京にいます. Deployment im März.")
+    file = attach(engine.owner.store, conversation.chat_id, "Itinerary.txt", b"Hello")
+    conversation.send("Hi", settings, [file]).wait(60)
+    engine.owner.store.chats.rename(conversation.chat_id, "Отчёт, Budget")
     assert bool(engine.owner.store.chats.search(wanted, 10)) is found
 
 
@@ -79,12 +97,12 @@ def test_a_full_disk_is_one_sentence_and_saving_works_again_once_there_is_room(s
 
 def test_half_a_surrogate_pair_is_stored_wherever_it_stands(store):
     half = "a\ud83d"
-    calls = [Call(name="f", arguments={half: half}, result=half)]
+    calls = [Call(name="f", arguments={half: half, "n": float("inf")}, result=half)]
     message = Message(chat_id="c", role="assistant", text=half, thinking=half, rounds=[Round(calls=calls)])
     stored = store.messages.get(store.messages.add(message).id)
     assert (stored.text, stored.thinking, stored.calls[0].result, stored.calls[0].arguments) == (
         *["a?"] * 3,
-        {"a?": "a?"},
+        {"a?": "a?", "n": None},
     )
     store.chats.save_settings("c", Settings(system=half))
     assert store.chats.get("c").settings.system == "a?"

@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import click
 
@@ -17,7 +17,6 @@ from pannier.defaults import fresh_settings
 from pannier.engine import Engine
 from pannier.prompts.named_files import read_text
 from pannier.prompts.presets import PRESETS, apply_preset, parse_preset
-from pannier.tools.isolation import claim_stdout
 
 
 @click.command("check")
@@ -40,7 +39,6 @@ def command(
     **overrides: Any,
 ) -> None:
     """Replay saved checks, and exit with 1 if one fails. FILE is a path, or the name of saved or shipped checks."""
-    out = claim_stdout()
     with Engine(Options(plugins=plugins, mcp=mcp)) as engine:
         path = Path(file)
         is_named = not path.is_file() and file in SUITES.names(engine.owner)
@@ -58,7 +56,7 @@ def command(
         for problem in engine.toolbox.problems():
             aside(problem)
         variants = [base.changed(model=model.id) for model in found for base in bases]
-        _report(CheckRun(engine, engine.owner, suite, variants).start(), out)
+        _report(CheckRun(engine, engine.owner, suite, variants).start())
 
 
 def _beside(checks: Path, preset: str) -> str:
@@ -73,7 +71,7 @@ def _settings(engine: Engine, preset: str) -> Settings:
     return apply_preset(engine.owner, preset, base)
 
 
-def _report(run: CheckRun, out: TextIO) -> None:
+def _report(run: CheckRun) -> None:
     shown, done = 0, False
     while not done:
         time.sleep(0.05)
@@ -81,22 +79,22 @@ def _report(run: CheckRun, out: TextIO) -> None:
         if run.job and (asked := run.job.asked):
             run.job.answer(asked.id, "deny" if asked.call else "chat")
         for variant, case in list(run.outcomes)[shown:]:
-            _show(run, variant, case, out)
+            _show(run, variant, case)
             shown += 1
     if run.error:
         raise PannierError(run.error)
     failed = sum(bool(outcome.faults) for outcome in run.outcomes.values())
     if failed:
         raise PannierError(f"{failed} of {run.total} checks failed; each has its reason above.")
-    click.echo(f"{run.total} of {run.total} checks passed.", out)
+    click.echo(f"{run.total} of {run.total} checks passed.")
 
 
-def _show(run: CheckRun, variant: int, case: int, out: TextIO) -> None:
+def _show(run: CheckRun, variant: int, case: int) -> None:
     outcome = run.outcomes[variant, case]
     if case == 0:
-        click.secho(printable(run.labels[variant]), out, bold=True)
+        click.secho(printable(run.labels[variant]), bold=True)
     mark = click.style("FAIL", fg="red") if outcome.faults else click.style("pass", fg="green")
-    click.echo(f"  {mark}  {printable(run.suite.cases[case].title)} ({duration(outcome.seconds)})", out)
+    click.echo(f"  {mark}  {printable(run.suite.cases[case].title)} ({duration(outcome.seconds)})")
     answer = [f"Answer: {shorten(outcome.reply.text, 200)}"] if outcome.faults and outcome.reply.text else []
     for line in outcome.faults + answer:
-        click.echo(f"        {printable(line)}", out)
+        click.echo(f"        {printable(line)}")

@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from pannier.core.errors import PannierError
 from pannier.core.text import storable
+from pannier.search.words import normalized
 from pannier.store.search import index_text
 
 # The scripts in folder N take a database from version N - 1 to version N.
@@ -57,7 +58,8 @@ class Database:
                 path or ":memory:", timeout=30, isolation_level=None, check_same_thread=False
             )
         self._connection.row_factory = sqlite3.Row
-        self._connection.create_function("index_text", 1, index_text, deterministic=True)
+        for function in (index_text, normalized):
+            self._connection.create_function(function.__name__, 1, function, deterministic=True)
         try:
             # The app and `pannier ask` may open a new file at the same moment.
             with FileLock(path.with_suffix(".lock")) if path else nullcontext():
@@ -129,4 +131,7 @@ class Database:
 
 def to_json(value: Any) -> str:
     """Unlike pydantic's own writer, this takes half a surrogate pair, which a cut emoji leaves."""
-    return storable(json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=to_jsonable_python))
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=to_jsonable_python)
+    if "NaN" in text or "Infinity" in text:  # which are not JSON, so SQLite's functions would refuse the whole
+        text = json.dumps(json.loads(text, parse_constant=lambda _: None), ensure_ascii=False)
+    return storable(text)

@@ -7,7 +7,6 @@ from functools import lru_cache
 
 from pannier.core.messages import Message
 from pannier.store.database import Database, to_json
-from pannier.store.search import indexable
 
 _COLUMNS = {"id", "chat_id", "parent_id", "role", "text", "status", "created"}
 # The one walk of a branch: from message ?1 towards the start, while ids are over ?2, for at most ?3 messages.
@@ -43,26 +42,15 @@ class Messages:
     def add(self, message: Message) -> Message:
         """Stores the message and gives it its id."""
         values = message.chat_id, message.parent_id, message.role, message.text, message.status, message.created
-        with self._db.transaction():
-            sql = "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
-            message.id = self._db.insert(sql, *values, _details(message))
-            self._index(message)
+        message.id = self._db.insert(
+            "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", *values, _details(message)
+        )
         return message
 
     def save(self, message: Message) -> None:
         """Stores a reply's progress. Does nothing if its chat was purged meanwhile."""
-        with self._db.transaction():
-            sql = "UPDATE messages SET text = ?, status = ?, details = ? WHERE id = ?"
-            if self._db.run(sql, message.text, message.status, _details(message), message.id).rowcount:
-                self._index(message)
-
-    def _index(self, message: Message) -> None:
-        if message.status != "running" and not self._db.value(
-            "SELECT 1 FROM sqlite_master WHERE name = 'index_message'"
-        ):
-            body = indexable("\n".join([message.text, *(call.result for call in message.calls)]))
-            sql = "INSERT OR REPLACE INTO message_search (rowid, body, chat_id) VALUES (?, ?, ?)"
-            self._db.run(sql, message.id, body, message.chat_id)
+        sql = "UPDATE messages SET text = ?, status = ?, details = ? WHERE id = ?"
+        self._db.run(sql, message.text, message.status, _details(message), message.id)
 
     def get(self, message_id: int | None) -> Message | None:
         rows = self._db.rows("SELECT * FROM messages WHERE id = ?", message_id)

@@ -1,12 +1,12 @@
 import pytest
 
 from pannier.chat.conversation import Conversation
+from pannier.core import outputs
 from pannier.core.settings import Options
 from pannier.documents.intake import attach
 from pannier.engine import Engine
-from pannier.memory.checkpoints import Fold, save_fold
-from pannier.memory.pins import toggle_pin
 from pannier.store import Store
+from pannier.store.compactions import Compaction
 from pannier.store.grants import Grant
 from tests.support.scripted import Say
 
@@ -38,12 +38,14 @@ def store(engine):
 def other(tmp_path):
     store = Store(tmp_path / "other")
     yield store
-    store.db.close()
+    store.close()
 
 
 @pytest.fixture
 def rich_chat(engine, store, ollama, settings):
-    """Makes a chat with an attachment, a tool call, an edit, a retry, folds, a pin and a grant."""
+    """Makes a chat with an attachment, a tool call, an edit, a retry, compactions, an output, a pin and a grant."""
+
+    settings = settings.changed(tool_mode="native")
 
     def make(user=engine.owner):
         conversation = Conversation.new(engine, user, settings)
@@ -57,11 +59,13 @@ def rich_chat(engine, store, ollama, settings):
         replies = [one.error or one.text for one in user.store.messages.all(reply.chat_id) if one.role == "assistant"]
         assert replies == ["It is **K-42**.", "quokkafirst", "quokkasecond", "quokkathird"]
         first, abandoned, *_ = user.store.messages.all(conversation.chat_id)[1:]
-        toggle_pin(user.store, first)
-        fold = Fold(anchor_id=first.id, through_id=first.id, count=2, summary="quokkasummary")
-        save_fold(user.store, first.chat_id, fold)
-        later = {"id": 0, "previous_id": fold.id, "anchor_id": reply.parent_id, "elsewhere": {abandoned.id}}
-        save_fold(user.store, first.chat_id, fold.model_copy(update=later))
+        user.store.pins.toggle(first)
+        user.store.outputs.add(first.chat_id, outputs.file("a.bin", b"quokkabytes\xff"))
+        user.store.chats.move_to_folder(first.chat_id, "Work")
+        older = Compaction(anchor_id=first.id, through_id=first.id, count=2, summary="quokkasummary")
+        user.store.compactions.save(first.chat_id, older)
+        later = {"id": 0, "previous_id": older.id, "anchor_id": reply.parent_id, "elsewhere": {abandoned.id}}
+        user.store.compactions.save(first.chat_id, older.model_copy(update=later))
         user.store.grants.add(conversation.chat_id, Grant("host", "elsewhere"))
         return conversation.chat
 

@@ -1,8 +1,19 @@
 """Views of a store that do not depend on its ids."""
 
-from pannier.documents.shelf import Shelf
-from pannier.memory.checkpoints import fold_in_force, history
-from pannier.memory.pins import pinned_ids
+import io
+import json
+
+from pannier.export.importing import import_file
+from pannier.store.user import OWNER_ID, User
+
+
+def imported(store, data):
+    data = data if isinstance(data, bytes) else json.dumps(data).encode()
+    return import_file(User(OWNER_ID, store), io.BytesIO(data))
+
+
+def import_chat(store, data):
+    return store.chats.get(imported(store, data).chat_id)
 
 
 def dump(store):
@@ -21,10 +32,21 @@ def contents(store, chat_id):
         "messages": [message.model_dump(exclude={"id", "chat_id", "parent_id"}) for message in messages],
         "requests": [store.requests.of(message.id) for message in messages],
         "calls": [(place[row[0]], *row[1:]) for row in store.db.rows(calls, chat_id)],
-        "pins": [place[pinned] for pinned in pinned_ids(store, chat_id)],
-        "folds": [
-            (fold.summary, place[fold.anchor_id], place[fold.through_id], [place[one] for one in fold.elsewhere])
-            for fold in history(store, fold_in_force(store, chat_id, chat.head_id), 9)
+        "folder": store.chats.listing(chat_id).folder,
+        "pins": [(place.get(pin.message_id), pin.text) for pin in store.pins.of(chat_id)],
+        "compactions": [
+            (
+                one.summary,
+                [place[link] for link in (one.anchor_id, one.through_id, *one.elsewhere)],
+                [(place[detail.message_id], detail.text) for detail in one.details],
+            )
+            for one in store.compactions.history(store.compactions.in_force(chat_id, chat.head_id), 9)
         ],
-        "passages": [found[:2] for found in Shelf(store, chat_id).matches("quokkafile")],
+        "files": {
+            file.name: store.attachments.image(chat_id, file.id)
+            or [one.text for one in store.attachments.passages(file)]
+            for file in store.attachments.files(chat_id)
+        },
+        "found": len(store.indexes.files(store.attachments.files(chat_id)).holders(["quokkafile"], 9)),
+        "outputs": [row[0] for row in store.db.rows("SELECT data FROM outputs WHERE chat_id = ?", chat_id)],
     }

@@ -1,5 +1,7 @@
 import io
+import sqlite3
 import zipfile
+from contextlib import closing
 
 import pytest
 
@@ -47,7 +49,9 @@ def test_commands_bring_back_everything_but_secrets(cli, home, engine, store, ri
 
 def test_a_restore_destroys_nothing_and_can_be_repeated(home, engine, store, other, rich_chat, settings):
     chat = rich_chat()
-    store.db.run("INSERT INTO tool_calls VALUES (50, 1, NULL, NULL, '', 'by_hand', 'manual', 'ok', 1, 2, '', '{}')")
+    columns = "id, time, model, tool, origin, status, size, repairs, arguments"
+    store.db.run(f"INSERT INTO tool_calls ({columns}) VALUES (50, 1, '', 'by_hand', 'manual', 'ok', 2, '', '{{}}')")
+    store.pins.add_fact(None, "For every chat")
     store.db.run("INSERT INTO tool_results VALUES (50, '', 'hi')")
     early = backup(home)
     restore(other.folder, early)
@@ -66,6 +70,8 @@ def test_a_restore_destroys_nothing_and_can_be_repeated(home, engine, store, oth
     assert {path.read_text() for path in other.folder.rglob("mine.yaml")} == {"new", "old"}
     by_hand = "SELECT result FROM tool_calls JOIN tool_results USING (id) WHERE chat_id IS NULL"
     assert [tuple(row) for row in other.db.rows(by_hand)] == [("hi",)]
+
+    assert [pin.text for pin in other.pins.of("any")] == ["For every chat"]
 
     once = dump(other)
     restore(other.folder, late)
@@ -97,3 +103,64 @@ def test_a_bad_backup_changes_nothing(home, other, rich_chat, tmp_path):
     assert dump(other) == before
     restore(other.folder, with_member("Secrets/mcp.json"))
     assert not [*tmp_path.rglob("escaped.txt"), *other.folder.rglob("mcp.json")]
+
+
+def test_a_backup_keeps_every_file_or_says_why_not(home, store, other):
+    kept = ["travel-journal/day1.txt", "Thumbs.db", "uv.lock", "brick-wal", "models/a.txt", ".env.example", "empty.db"]
+    secret = [".env.local", "prod.env", "keys/id_rsa", ".ENV", ".ssh"]
+    for name in kept + secret:
+        write(home / "workspace" / name, "" if name == "empty.db" else name)
+    with closing(sqlite3.connect(home / "workspace" / "notes.data", isolation_level=None)) as open_database:
+        open_database.executescript("PRAGMA journal_mode=WAL; CREATE TABLE t (x); INSERT INTO t VALUES (7);")
+        left_out = write_backup(home, file := io.BytesIO()).left_out
+    assert {name for name in left_out if "/" in name} == {f"workspace/{name}" for name in secret}
+    restore(other.folder, file)
+    assert restore(other.folder, file).files_set_aside == 0
+    folder = other.folder / "workspace"
+    assert {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()} == {
+        *kept,
+        "notes.data",
+    }
+    with closing(sqlite3.connect(folder / "notes.data")) as copy:
+        assert copy.execute("SELECT x FROM t").fetchall() == [(7,)]
+
+
+def test_a_restore_adds_servers_beside_those_that_are_there(home, store, other):
+    servers = Preference("servers", dict[str, dict], {})
+    store.preferences.set(servers, {"old": {"port": 1}, "both": {"port": 2}})
+    other.preferences.set(servers, {"both": {"port": 3}})
+    assert restore(other.folder, backup(home)).settings_kept == 1
+    assert other.preferences.get(servers) == {"both": {"port": 3}, "old": {"port": 1}}
+
+
+@pytest.mark.parametrize("part", ["header", "sqlite_master", "messages", "pins"])
+def test_a_damaged_database_is_one_sentence_and_a_restore_sets_it_aside(home, other, rich_chat, store, part):
+    chat = rich_chat()
+    saved, path = backup(home), other.folder / "pannier.db"
+    restore(other.folder, saved)
+    page = other.db.value("SELECT rootpage FROM sqlite_master WHERE name = ?", part)
+    other.close()
+    with path.open("r+b") as file:
+        file.seek((page - 1) * 4096 if page else 0 if part == "header" else 100)
+        file.write(b"\xff" * 60)
+    damaged = path.read_bytes()
+    with pytest.raises(PannierError, match="is damaged; run `pannier restore`"), closing(Store(other.folder)) as opened:
+        opened.archive.take(chat.id)
+    with pytest.raises(PannierError, match="is damaged"):
+        backup(other.folder)
+    assert "Set a damaged database aside" in restore(other.folder, saved).summary
+    assert contents(Store(other.folder), chat.id) == contents(store, chat.id)
+    assert [one.read_bytes() for one in other.folder.glob("damaged/*/pannier.db")] == [damaged]
+
+
+def test_a_restore_saves_the_newer_chats_of_a_damaged_database_that_is_open(home, store, other, rich_chat):
+    old = rich_chat()
+    saved, newer = backup(home), rich_chat()
+    restore(other.folder, backup(home))
+    page = other.db.value("SELECT rootpage FROM sqlite_master WHERE name = 'chats_by_folder'")
+    other.db.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+    with (other.folder / "pannier.db").open("r+b") as file:
+        file.seek((page - 1) * 4096)
+        file.write(b"\xff" * 60)
+    assert "saved 2 chats" in restore(other.folder, saved).summary
+    assert [contents(other, one.id) for one in (old, newer)] == [contents(store, one.id) for one in (old, newer)]

@@ -5,10 +5,9 @@ import pytest
 
 from pannier.chat.conversation import Conversation
 from pannier.core.errors import PannierError
-from pannier.export.chat_file import _digest, import_chat, to_json
-from pannier.export.erase import erase
+from pannier.export.chat_file import _digest, to_json
 from pannier.export.formats import FORMATS
-from tests.export.contents import contents, dump
+from tests.export.contents import contents, dump, import_chat
 
 
 @pytest.fixture
@@ -26,8 +25,8 @@ def test_a_chat_imports_whole(store, other, rich_chat):
     chat = rich_chat()
     before = contents(store, chat.id)
     assert before["tree"] == [None, 0, 1, 2, 1, 4, 4]
-    assert before["pins"] == [1] and len(before["folds"]) == 2
-    assert before["calls"] and before["passages"] and all(before["requests"][1::2])
+    assert before["pins"] == [(1, "It is **K-42**.")] and len(before["compactions"]) == 2
+    assert before["calls"] and before["found"] and before["outputs"] and all(before["requests"][1::2])
     for target in (other, store):
         copy = import_chat(target, to_json(store, chat).encode())
         assert copy.id != chat.id
@@ -47,10 +46,12 @@ def test_an_import_allows_nothing_and_leaves_nothing_waiting(other, exported):
     assert "grants" not in exported["records"]
     exported["records"]["grants"] = [{"chat_id": "x", "name": "host:elsewhere"}]
     exported["messages"][1]["status"] = "running"
+    exported["chat"]["settings"]["library"] = exported["messages"][1]["settings"]["library"] = "/home"
     exported["messages"][1]["rounds"][0]["calls"][0]["status"] = "waiting"
     reply = other.messages.all(import_chat(other, json.dumps(exported).encode()).id)[1]
     assert (reply.status, reply.calls[0].status) == ("stopped", "error")
     assert not other.db.rows("SELECT * FROM grants")
+    assert reply.settings.library == other.chats.get(reply.chat_id).settings.library == ""
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -74,7 +75,7 @@ def test_a_damaged_file_changes_nothing(store, exported):
         (b"\x89PNG\xff", "not valid JSON"),
         (b"[1]", "not a Pannier chat"),
         (good.replace(b"quokkafile", b"other"), "were changed"),
-        (signed(changed(["version"], 2)), "upgrade"),
+        (signed(changed(["version"], 3)), "upgrade"),
         (signed(changed(["messages", 2, "parent_id"], 3)), "out of place"),
         (signed(changed(["messages", 2, "role"], "system")), "messages.2.role"),
         (signed(changed(["messages", 1, "created"], 1e300)), "damaged"),
@@ -118,8 +119,14 @@ def test_any_changed_value_is_refused_or_gives_a_chat_that_can_be_shown(other, e
 def test_deleting_for_good_leaves_nothing_in_any_table_or_file(store, rich_chat, ask):
     kept = ask("Something else")
     chat = rich_chat()
-    erase(store, [chat.id])
+    store.archive.erase([chat.id])
     assert not [line for line in dump(store) if chat.id in line or "quokka" in line]
     for path in store.folder.glob("pannier.db*"):
         assert b"quokka" not in path.read_bytes(), path.name
     assert [found.id for found in store.chats.search("something", 5)] == [kept.chat_id]
+
+
+def test_every_table_with_a_part_of_a_chat_goes_when_the_chat_does(store):
+    for table in store.archive.tables:
+        keys = store.db.rows("SELECT * FROM pragma_foreign_key_list(?)", table.name)
+        assert not table.of_chat or any(key["on_delete"] == "CASCADE" for key in keys), table.name

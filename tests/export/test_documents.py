@@ -78,3 +78,10 @@ def test_commands_export_and_import(cli, store, rich_chat, tmp_path):
     assert again.returncode == 1 and "already exists" in again.stderr and path.read_bytes() == saved
     assert "Imported 7 messages" in cli("import", path).stdout
     assert cli("export", "--list").stdout.count("quokkaquestion") == 2
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_an_export_that_is_printed_cannot_steer_the_terminal(store, ask, ollama, conversation, kind):
+    ollama.say("red \x1b[31m \x9b2J \x07")
+    ask("title \x1b]0;x\x07")
+    assert not set(FORMATS[kind].write(store, conversation.chat)) & set("\x1b\x9b\x07")
