@@ -19,6 +19,7 @@ _KEY_TEXT = re.compile(
     rb'|"(?:client_secret|refresh_token)" *: *"[^"\s]{20}'
 )
 KEY_SEARCH_BYTES = 100_000
+KEY_REFUSAL = "may hold keys or passwords, so it is not read."
 
 
 def is_key_file(file: Path) -> bool:

@@ -13,7 +13,7 @@ from pannier.core.settings import Settings
 from pannier.core.text import storable
 from pannier.documents import intake, wording
 from pannier.documents.content import Content, Unreadable
-from pannier.documents.folder import is_key_file, walk
+from pannier.documents.folder import KEY_REFUSAL, is_key_file, walk
 from pannier.documents.search import choose_passages, subject
 from pannier.prompts.tokens import Counter
 from pannier.search.finder import Found, find
@@ -113,7 +113,7 @@ def read_document(path: Path) -> Content:
     """Reads a file of a folder, or raises Unreadable."""
     try:
         if is_key_file(path):
-            raise Unreadable("holds keys or passwords, so it is not read.")
+            raise Unreadable(KEY_REFUSAL)
         if path.stat().st_size > intake.MAX_MEGABYTES * 2**20:
             raise Unreadable(f"is larger than the limit of {intake.MAX_MEGABYTES} MB.")
         content = intake.read(path.name, path.read_bytes())
