@@ -6,6 +6,7 @@ import pytest
 from pannier.chat.events import Working
 from pannier.documents.intake import attach
 from tests.documents.samples import pdf, picture, prose, text_file
+from tests.memory.chats import add_turns
 from tests.support.app import until
 from tests.support.scripted import Say, model
 
@@ -87,9 +88,26 @@ def test_rows_come_with_their_header(ollama, send):
     assert "AB-0;" not in prompt(ollama)
 
 
+def test_each_thing_that_a_question_names_is_sent(ollama, send):
+    rows = "".join(f"cust{n} paid {n * 7} on order{n}\n" for n in range(3000))
+    send("Compare cust100 and cust2500", {"sales.log": (rows + "cust100 rang.\n" * 99).encode()})
+    assert "cust100 " in last(ollama.requests[-1]) and "cust2500 paid 17500" in prompt(ollama)
+
+
+def test_a_file_is_found_without_loading_the_branch(ollama, send, conversation, monkeypatch):
+    send("Hello", LONG, context=2048)
+    add_turns(conversation.user.store, conversation.chat_id, [("Go on with it.", "As you wish.")] * 300)
+    send("Hello", context=2048)
+    monkeypatch.setattr(conversation.user.store.messages, "branch", None)
+    send("Where is the zeppelin moored?", context=2048)
+    assert FACTS[300] in prompt(ollama)
+
+
 @pytest.mark.parametrize(
     ("fact", "question"),
     [
+        ("Production line 3 stopped when a belt tore.", "Why did production line 3 stop?"),
+        ("A torn belt stopped production on L3.", "Why did production line 3 stop?"),
         ("产品的保修期是三年。", "保修期是多久？"),
         ("Die Kündigungsfristen betragen drei Monate.", "Wie lang ist die KUNDIGUNGSFRIST?"),
         ("Гарантия действует три года.", "Какой срок гарантии?"),

@@ -3,6 +3,8 @@ import pytest
 from pannier.core.messages import Message
 from pannier.memory.details import find_details, missing_from
 from tests.memory.chats import Chatter, text_of
+from tests.support.app import until
+from tests.support.scripted import embed, embedding_model
 
 
 def recalled(chat, question):
@@ -25,6 +27,16 @@ def test_a_compacted_fact_is_placed_beside_its_question(chat, told, question):
     chat.add((told, "Noted."))
     chat.fill(40)
     assert told in recalled(chat, question)
+
+
+def test_a_fact_in_other_words_is_found_by_its_meaning(chat, ollama):
+    ollama.models["mini:latest"] = embedding_model()
+    ollama.embed = lambda text: embed("animal" if "tortoise" in text or "pet" in text else text)
+    chat.add(("Our tortoise is Herbert.", "Noted."))
+    chat.fill(40)
+    chat.ask("Hello")
+    until(lambda: not chat.engine.indexer.is_at((chat.engine.owner.id, chat.id, "messages")))
+    assert "Herbert" in recalled(chat, "What is the pet's name?")
 
 
 def test_a_recalled_question_brings_its_answer(chat):

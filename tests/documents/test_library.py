@@ -1,0 +1,102 @@
+import io
+import threading
+
+import docx
+import pytest
+
+from pannier.chat.conversation import Conversation
+from pannier.chat.notes import draft_notes
+from pannier.core.settings import Options
+from pannier.engine import Engine
+from pannier.store.user import Published, User
+from pannier.tools.gate import run_by_hand
+from tests.documents.samples import text_file
+from tests.support.app import until
+from tests.support.scripted import embed, embedding_model
+
+HOTEL = "What is the hotel limit in our travel policy?"
+KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\nzeppelin\n"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = tmp_path / "handbook"
+    (folder / "office").mkdir(parents=True)
+    document, data = docx.Document(), io.BytesIO()
+    for text in ("Book trains in second class.", "A hotel may cost up to 140 euros a night."):
+        document.add_paragraph(text)
+    document.save(data)
+    (folder / "travel.docx").write_bytes(data.getvalue())
+    (folder / "office" / "doors.txt").write_bytes(text_file(200, {120: "The cellar code is 4711."}))
+    for name, text in {"id_rsa": "zeppelin", "credentials.json": '"zeppelin"', "innocent.txt": KEY}.items():
+        (folder / name).write_text(text)
+    return folder
+
+
+def sent(ollama):
+    return ollama.requests[-1]["messages"][-1]["content"]
+
+
+def test_a_library_cites_its_passages_and_follows_changes(ask, ollama, folder):
+    (note,) = ask(HOTEL, library=str(folder)).notes
+    assert note.label.startswith("travel.docx, paragraph") and "140 euros" in note.text in sent(ollama)
+    assert ask("What is the cellar code?", library=str(folder)).notes[0].label.startswith("office/doors.txt, line")
+    (folder / "office" / "doors.txt").write_text("The cellar code is 9000.")
+    (folder / "travel.docx").unlink()
+    ask("What is the cellar code?", library=str(folder))
+    assert "9000" in sent(ollama) and "4711" not in sent(ollama)
+    for question in (HOTEL, "Where is the zeppelin?"):
+        assert ask(question, library=str(folder)).notes[0].label == "The library has no passage on this."
+    assert "is not there" in ask(HOTEL, library=str(folder / "gone")).error
+
+
+def test_a_guest_gets_only_the_library_of_a_published_assistant(engine, ollama, settings, folder):
+    guest, settings = engine.guest("visitor"), settings.changed(library=str(folder))
+    assert Conversation.new(engine, guest, settings).send(HOTEL, settings).wait(60).notes == []
+    guest = User(guest.id, guest.store, Published("Handbook", settings, frozenset()))
+    Conversation.new(engine, guest, settings).send(HOTEL, settings).wait(60)
+    assert "140 euros" in sent(ollama)
+
+
+def test_a_draft_gets_the_notes_of_its_turn_and_asks_nothing(engine, ollama, conversation, settings, send, folder):
+    settings, question = settings.changed(library=str(folder)), "Is the cellar code on the zeppelin?"
+    last = send("Hello", {"long.txt": text_file(900, {300: "The zeppelin is moored."})}, library=str(folder))
+    asked = len(ollama.requests)
+    dialogue = engine.run(engine.dialogue(engine.owner, conversation.chat_id, last.id, settings))
+    notes = engine.run(draft_notes(dialogue, question, engine.indexer))
+    assert len(ollama.requests) == asked and "4711" in notes[-1].text
+    ollama.say("Topic: nothing")
+    assert send(question, library=str(folder)).notes == notes
+
+
+def test_meaning_finds_what_words_miss_and_indexing_holds_up_no_reply(engine, ask, ollama, folder):
+    ollama.models["mini:latest"], release = embedding_model(), threading.Event()
+    ollama.embed = lambda text: release.wait(60) and embed("bed" if "hotel" in text or "lodging" in text else text)
+    assert ask("What is the cellar code?", library=str(folder)).status == "done"
+    assert until(lambda: engine.indexer.progress(folder.resolve())).done == 0
+    release.set()
+    until(lambda: not engine.indexer.is_at(folder.resolve()))
+    ask("How dear can lodging be?", library=str(folder))
+    assert "140 euros" in sent(ollama)
+    assert not any("zeppelin" in text for text in ollama.embedded)
+
+
+def test_the_file_tools_folder_is_searched_and_its_keys_are_refused(ollama, settings, folder):
+    (folder / "big.log").write_text("".join(f"entry {number}\n" for number in range(1, 200_001)))
+    with Engine(Options(files=folder)) as engine:
+        tools = {tool.name: tool for tool in engine.run(engine.toolbox.offered(engine.owner, settings))}
+
+        def call(name, **arguments):
+            return engine.run(run_by_hand(engine.owner, tools[name], arguments)).result
+
+        assert call("read_file", path="big.log", first_line=-1) == "[Lines 200000 to 200000 of 200000]\nentry 200000"
+        (folder / "big.log").unlink()
+        for name in ("id_rsa", "credentials.json", "innocent.txt"):
+            assert "keys or passwords" in call("read_file", path=name)
+        assert call("search_files", text="zeppelin").startswith("No line holds zeppelin.\n")
+        assert "140 euros" in call("read_file", path="travel.docx")
+        assert "140 euros" in call("search_files", text="limit for hotels")
+        settings = settings.changed(tool_mode="native")
+        conversation = Conversation.new(engine, engine.owner, settings)
+        assert conversation.send(HOTEL, settings).wait(60).notes[0].label.startswith("travel.docx, paragraph")
+        assert conversation.send("What is the capital of Peru?", settings).wait(60).notes == []
