@@ -58,7 +58,7 @@ def search_files(text: str, path: str = "") -> str:
     """Finds a text in the user's files."""
     if not text.strip():
         raise ToolError("Give a text to look for.")
-    wanted, stems = normalized(text), set(terms(text))
+    wanted, stems = normalized(text), {term for term in terms(text) if len(term) > 1 or not term.isascii()}
     exact: list[str] = []
     near: list[str] = []
     skipped: list[str] = []

@@ -16,6 +16,7 @@ from pannier.documents.reader import Ask, Reader
 from pannier.documents.search import Located, search
 from pannier.memory import fitting, recall
 from pannier.memory.policy import load_policy
+from pannier.search.finder import FAIR
 from pannier.search.words import terms
 from pannier.servers.base import WireMessage
 from pannier.store.attachments import File
@@ -154,7 +155,8 @@ async def _updated_library(dialogue: Dialogue, indexer: Indexer, hooks: Hooks) -
 async def _from_library(dialogue: Dialogue, library: Library, question: str, indexer: Indexer, room: int) -> list[Note]:
     is_own = bool(_own_folder(dialogue.user, dialogue.settings))
     found = await asyncio.to_thread(library.search, question, await indexer.nearest(library.index, question))
-    if found.is_match if is_own else found.is_sure and len(terms(question)) > 1:
+    # The file tools' folder was not given to answer from, so it takes a better match.
+    if found.is_match if is_own else found.share > FAIR and len(terms(question)) > 1:
         return library.notes(found, dialogue.counter, dialogue.window, room)
     return [Note(source="attached", label="The library has no passage on this.", text="")] * is_own
 
@@ -176,9 +178,8 @@ async def _from_memory(dialogue: Dialogue, question: str, indexer: Indexer, room
             *notes,
             Note(source="recalled", label=f"Your other chats were not searched, as they would go to {host}.", text=""),
         ]
-    index, subject = wanted
     room -= sum(dialogue.counter.text(note.text) for note in notes)
-    nearest = await indexer.nearest(index, subject)
+    nearest = await indexer.nearest(wanted.index, wanted.subject)
     if not is_draft:
-        await indexer.embed(dialogue.user.id, index)
-    return notes + await asyncio.to_thread(recall.recall_chats, memory, index, subject, nearest, room)
+        await indexer.embed(dialogue.user.id, wanted.index)
+    return notes + await asyncio.to_thread(recall.recall_chats, memory, wanted, nearest, room)

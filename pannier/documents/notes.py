@@ -1,13 +1,12 @@
 """What the model gets of a chat's attachments."""
 
-import asyncio
 from collections.abc import Mapping
 
 from pannier.core.messages import Message, Note, asked_text
 from pannier.documents import wording
 from pannier.documents.reader import Reader
 from pannier.documents.scope import Find, scope_of
-from pannier.documents.search import Located, choose_passages, opening_hits, search
+from pannier.documents.search import Located, choose_passages, opening_hits
 from pannier.documents.summary import Summarizer
 from pannier.search.passages import Passage
 from pannier.servers.base import WireMessage
@@ -49,10 +48,9 @@ def _last_answer_id(store: Store, last_id: int | None) -> int:
 class Briefing:
     """Chooses one note for each file on a question's branch."""
 
-    def __init__(self, store: Store, question: Message, reader: Reader, given: Mapping[str, Note] = {}) -> None:
+    def __init__(self, store: Store, question: Message, reader: Reader, given: Mapping[str, Note]) -> None:
         """`given` has the notes, by id, of files that reach the model in another way. A draft's id is 0."""
         self._question, self._reader, self._attachments, self._given = question, reader, store.attachments, given
-        self._store = store  # OLD
         attached = attached_files(store, question.chat_id, question.id or question.parent_id)
         answered = _last_answer_id(store, question.parent_id) if attached else 0
         self.files = list(dict.fromkeys(file for files in attached.values() for file in files))
@@ -67,9 +65,8 @@ class Briefing:
         self._wants_whole = False
         self._left = 0
 
-    async def study(self, held: list[Note], room: int, find: Find | None = None, *, may_ask: bool = True) -> None:
+    async def study(self, held: list[Note], room: int, find: Find, *, may_ask: bool = True) -> None:
         """Works out what the question needs: the passages that bear on it or, if `may_ask`, maybe all of a file."""
-        find = find or (lambda text: asyncio.to_thread(search, self._store, self.searched, text, {}))  # OLD
         question = self._question.text
         for file in self._named:
             question = question.casefold().replace(file.name.casefold(), " ")

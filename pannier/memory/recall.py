@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, time, timedelta
+from typing import NamedTuple
 
 from pannier.core.messages import Note
 from pannier.core.text import shorten
@@ -42,7 +43,15 @@ _OTHER_CHAT = re.compile(
 )
 
 
-def recall(memory: Memory, question: str, room: int, nearest: Mapping[int, float] = {}) -> list[Note]:
+class OtherChats(NamedTuple):
+    """What a question wants of earlier chats."""
+
+    index: MessageIndex
+    subject: str
+    is_dated: bool
+
+
+def recall(memory: Memory, question: str, room: int, nearest: Mapping[int, float]) -> list[Note]:
     """Returns at most one note. It keeps the chat's order, so that a correction follows what it corrects."""
     compaction, asked = memory.past.compaction, set(terms(asked_part(question)))
     results = "".join(call.result for _, reply in memory.past.turns for call in reply.calls)
@@ -61,7 +70,7 @@ def recall(memory: Memory, question: str, room: int, nearest: Mapping[int, float
     return [Note(source="recalled", label=label, text=f"{_retold(chosen)}\n{CLOSING}")] if chosen else []
 
 
-def other_chats(memory: Memory, question: str) -> tuple[MessageIndex, str] | None:
+def other_chats(memory: Memory, question: str) -> OtherChats | None:
     """If the question points to an earlier chat, returns the messages that it may mean and what to look for there."""
     question = asked_part(question)
     when = _PAST.search(question)
@@ -72,16 +81,15 @@ def other_chats(memory: Memory, question: str) -> tuple[MessageIndex, str] | Non
     span = (today - timedelta(hours=30), today + timedelta(hours=5)) if when and when.lastgroup else None
     since, until = (span[0].timestamp(), span[1].timestamp()) if span else (0, float("inf"))
     index = memory.store.indexes.other_chats(memory.chat_id, since, until)
-    return index, _OTHER_CHAT.sub(" ", _TALK.sub(" ", _PAST.sub(" ", question)))
+    return OtherChats(index, _OTHER_CHAT.sub(" ", _TALK.sub(" ", _PAST.sub(" ", question))), bool(span))
 
 
-def recall_chats(
-    memory: Memory, index: MessageIndex, subject: str, nearest: Mapping[int, float], room: int
-) -> list[Note]:
-    """Returns a note for each chat that speaks of the subject or, with no subject, on how the latest ones began."""
+def recall_chats(memory: Memory, wanted: OtherChats, nearest: Mapping[int, float], room: int) -> list[Note]:
+    """Returns a note for each chat that speaks of the subject or else, given a day or no subject, on how they began."""
+    index, subject, is_dated = wanted
     found = find(index, subject, nearest, trust=_trust)
     hits = found.hits if found.is_match else []
-    if not hits and (len(terms(subject)) == 0 or not subject.isascii()):  # its common words are known only in English
+    if not hits and (is_dated or not terms(subject)):
         hits = opening(index.around(index.openings(LISTED_CHATS)))
     chosen, notes = _choose(memory, hits, room - LISTED_CHATS * LEAD_TOKENS, LISTED_CHATS), []
     for chat_id in dict.fromkeys(hit.source for hit in chosen):

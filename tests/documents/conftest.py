@@ -13,3 +13,10 @@ def send(conversation, settings):
         return conversation.send(text, settings.changed(**changes), attached).wait(60)
 
     return send
+
+
+@pytest.fixture(autouse=True)
+def patient(monkeypatch):
+    """On a busy machine, a turn would go on without the documents or the question's vector."""
+    monkeypatch.setattr("pannier.chat.indexer.QUESTION_SECONDS", 60)
+    monkeypatch.setattr("pannier.chat.notes.READING_SECONDS", 60)
