@@ -53,7 +53,7 @@ def test_a_library_cites_its_passages_and_follows_changes(ask, ollama, folder):
 def test_a_guest_gets_only_the_library_of_a_published_assistant(engine, ollama, settings, folder):
     guest, settings = engine.guest("visitor"), settings.changed(library=str(folder))
     assert Conversation.new(engine, guest, settings).send(HOTEL, settings).wait(60).notes == []
-    guest = User(guest.id, guest.store, Published("Handbook", settings, frozenset()))
+    guest = User(guest.id, guest.store, Published("Handbook", settings.changed(model="native:latest"), frozenset()))
     Conversation.new(engine, guest, settings).send(HOTEL, settings).wait(60)
     assert "140 euros" in sent(ollama)
 
