@@ -22,7 +22,7 @@ TOOLS = ("get_current_time", "find_customer_by_email", "change_plan", "calculate
 def fill(home: Path, calls: int) -> None:
     """Writes a log with ten calls to a chat, one chat of which is deleted."""
     chance, store, now = random.Random(0), Store(home), time.time()
-    with store.db.transaction() as db:
+    with store.transaction() as db:
         chats = [store.chats.add(Chat(settings=Settings(), title=f"Chat {n}")).id for n in range(calls // 10)]
         store.chats.delete(chats[0])
         for n in range(calls):
@@ -30,10 +30,10 @@ def fill(home: Path, calls: int) -> None:
             seconds = None if status == "denied" else chance.lognormvariate(-4, 1)
             row = n + 1, now - (calls - n) * 60, chats[n // 10], chance.choice(TOOLS), status, seconds, f'{{"n": {n}}}'
             db.execute(
-                "INSERT INTO tool_calls VALUES (?, ?, ?, NULL, 'native:latest', ?, 'native', ?, ?, 400, '', ?)", row
+                "INSERT INTO tool_calls VALUES (?, ?, ?, NULL, 'native:latest', ?, 'native', ?, ?, 400, '', ?, '')", row
             )
             db.execute("INSERT INTO tool_results VALUES (?, '', ?)", (n + 1, "word " * 80))
-    store.db.close()
+    store.close()
 
 
 def visit(browser: Browser, url: str) -> tuple[float, float]:
@@ -45,7 +45,7 @@ def visit(browser: Browser, url: str) -> tuple[float, float]:
         for _ in range(VISITS + 1):
             page.get_by_role("switch").first.wait_for()
             for times, target, sign in (
-                (tables, page.get_by_role("link", name="Tool log"), "Repairs"),
+                (tables, page.get_by_role("link", name="Tool log"), "newest first"),
                 (charts, page.get_by_role("tab", name="Charts"), "Error rate"),
             ):
                 started = time.perf_counter()

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from pannier.ui import session
+from pannier.ui.grants import show_grants
 from pannier.ui.layout import empty_state, page_header
 from pannier.ui.mcp.servers import show_servers
 from pannier.ui.tools.catalog import show_catalog
@@ -16,10 +17,12 @@ if engine.options.no_tools:
 elif not session.user().is_owner:
     engine.run(engine.toolbox.plugins.refresh())
     show_catalog()
+    show_grants()
 else:
     engine.run(engine.toolbox.plugins.refresh())
     show_failures(engine.toolbox.plugins)
-    catalog, plugins, servers = st.tabs(["All tools", "Plugins", "MCP servers"], key="tools_tab", on_change="rerun")
+    names = ["All tools", "Plugins", "MCP servers", "Allowed"]
+    catalog, plugins, servers, allowed = st.tabs(names, key="tools_tab", on_change="rerun")
     if catalog.open:
         with catalog:
             show_catalog()
@@ -29,3 +32,6 @@ else:
     if servers.open:
         with servers:
             show_servers()
+    if allowed.open:
+        with allowed:
+            show_grants()

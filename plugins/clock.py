@@ -9,11 +9,7 @@ from pannier import ToolError, tool
 
 @tool(examples=["What time is it in Tokyo?"])
 def get_current_time(timezone: str = "") -> str:
-    """Tells the current date and time.
-
-    Args:
-        timezone: IANA zone, like Europe/Paris. Leave out for local time.
-    """
+    """Tells the date and time, here or in an IANA zone."""
     if timezone.strip().lower() in ("", "local"):
         now, place = datetime.now().astimezone(), "local time"
     else:

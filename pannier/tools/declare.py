@@ -75,8 +75,8 @@ def tool(
         writes: The function changes something, so the user is asked before each call.
         examples: Requests that this tool answers, as a user would type them.
         timeout: Seconds to wait for a result.
-        sends_to: The address that the function sends its arguments to, or the parameter that holds it. Such a tool
-            is off until the user switches it on, and each site is approved first.
+        sends_to: The address that the function sends its arguments to, the parameter that holds it, or a setting
+            as in "${NAME:-default}". Such a tool is off until the user switches it on, and each site is approved.
     """
     requests = (examples,) if isinstance(examples, str) else tuple(examples)
     if not all(isinstance(request, str) for request in requests):

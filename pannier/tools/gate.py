@@ -5,18 +5,19 @@ import json
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from pannier.core import secrets
 from pannier.core.messages import OUTCOME_UNKNOWN, Approval, Call, CallOrigin
 from pannier.core.outputs import MAX_OUTPUT_BYTES, Output, Result, Table
 from pannier.core.text import shorten, storable
-from pannier.store.outputs import Outputs
+from pannier.store.tool_log import LogStatus, Place, ToolLog
 from pannier.store.user import User
 from pannier.tools.declare import Crash
-from pannier.tools.log import Place, ToolLog
 from pannier.tools.tool import Tool, ToolError
 from pannier.tools.validate import find_tool, validate
+
+__all__ = ["Gate", "Place", "run_by_hand"]
 
 MAX_NAME_CHARACTERS = 256
 MAX_RESULT_CHARACTERS = 20_000_000
@@ -31,7 +32,6 @@ class Gate:
     """The defaults are for a call made by hand: it is approved, no model reads its result, and nobody watches."""
 
     user: User
-    redact: Callable[[str], str] = str
     place: Place = field(default_factory=Place)
     approve: Callable[[Tool, Call], Awaitable[Approval | bool]] = _approved
     cap: Callable[[Call], None] = lambda call: None
@@ -49,12 +49,10 @@ class Gate:
                 run.abandon()
 
 
-async def run_by_hand(
-    user: User, tool: Tool, arguments: dict[str, Any], redact: Callable[[str], str] = str, origin: CallOrigin = "manual"
-) -> Call:
+async def run_by_hand(user: User, tool: Tool, arguments: dict[str, Any], origin: CallOrigin = "manual") -> Call:
     """Runs a call outside any chat. The user has approved it, by filling it in or in the client that sent it."""
     call = Call(name=tool.name, arguments=arguments, origin=origin)
-    await Gate(user, redact).run([tool], [call])
+    await Gate(user).run([tool], [call])
     return call
 
 
@@ -69,7 +67,7 @@ class _Run:
             call.arguments = json.loads(storable(sent))
             call.repairs = [*call.repairs, "a broken character → ?"]
         self._gate = gate
-        self._log = ToolLog(gate.user.store)
+        self._log = ToolLog(gate.user.store.db)
         self._row: int | None = None
         self._writes = False
         self._traceback = ""
@@ -86,13 +84,14 @@ class _Run:
             call.status, call.result = "denied", f"The user denied this call, so {tool.name} did not run. Tell them."
         elif not self._gate.is_on(tool):
             call.status, call.result = "denied", f"{tool.name} was switched off, so it did not run. Tell the user."
+            return self._finish("off")
         else:
             await self._run(tool)
-        self._finish()
+        return self._finish()
 
     def abandon(self) -> None:
         if self.call.settle(writes=self._writes):
-            self._finish()
+            self._finish("stopped")
 
     def _check(self, tool: Tool) -> str:
         call = self.call
@@ -103,6 +102,7 @@ class _Run:
         return checked.problem
 
     async def _ask(self, tool: Tool) -> bool:
+        self._note("waiting")
         answer = await self._gate.approve(tool, self.call)
         self.call.approval = "once" if answer is True else "deny" if answer is False else answer
         return self.call.approval != "deny"
@@ -111,7 +111,7 @@ class _Run:
         call, self._writes = self.call, tool.writes
         # Saved before it runs, so that after a crash the call is known to have started.
         call.status = "running"
-        self._record()
+        self._note("running")
         self._gate.show(call)
         started, limit = time.perf_counter(), asyncio.timeout(None)
         try:
@@ -138,7 +138,7 @@ class _Run:
             )
         outputs = [_redacted(output) for output in result.outputs]
         if chat_id:
-            outputs = [Outputs(self._gate.user.store.db).add(chat_id, output) for output in outputs]
+            outputs = [self._gate.user.store.outputs.add(chat_id, output) for output in outputs]
         call.status, call.result, call.outputs = "ok", result.text, outputs
 
     def _crashed(self, tool: Tool, error: Exception) -> str:
@@ -153,20 +153,22 @@ class _Run:
     def _fail(self, reason: str) -> None:
         self.call.status, self.call.result = "error", f"Error: {reason}"
 
-    def _finish(self) -> None:
+    def _finish(self, status: LogStatus | None = None) -> None:
         call = self.call
         if len(call.result) > MAX_RESULT_CHARACTERS:
             self._fail(f"{call.name} ran, but its result is over {MAX_RESULT_CHARACTERS:,} characters and was dropped.")
-        call.result = secrets.redact(self._gate.redact(storable(call.result)), strict=call.status != "ok")
+        call.result = secrets.redact(storable(call.result), strict=call.status != "ok")
         self._traceback = secrets.redact(storable(self._traceback), strict=True)
         if not call.result.strip():
             call.result = "The result is empty."
-        self._record()
+        self._note(status or cast(LogStatus, call.status))
         self._gate.cap(call)
         self._gate.show(call)
 
-    def _record(self) -> None:
-        self._row = self._log.record(self._row, self.call, self._gate.place, self._traceback, self._gate.redact)
+    def _note(self, status: LogStatus) -> None:
+        self._row = self._row or self._log.add(self.call, self._gate.place, status)
+        if self._row:
+            self._log.update(self._row, self.call, status, self._traceback)
 
 
 def _too_slow(tool: Tool) -> str:

@@ -8,7 +8,6 @@ import time
 from contextlib import suppress
 from importlib.util import cache_from_source
 from pathlib import Path
-from typing import Any
 
 from pannier.core import paths
 from pannier.core.errors import PannierError
@@ -132,11 +131,13 @@ class Plugins:
         name = re.sub(r"[\s-]+", "_", name.strip().lower().removesuffix(".py"))
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,63}", name) or keyword.iskeyword(name) or name in ("tool", "len", "str"):
             raise PannierError("Choose another name, of letters, digits and underscores, such as track_parcel.")
-        path = self.own_folder / f"{name}.py"
+        path, text = self.own_folder / f"{name}.py", STARTER.format(name=name)
         try:
+            if path.is_file() and path.read_text("utf-8", "replace") == text:  # as after a double click
+                return path
             self.own_folder.mkdir(exist_ok=True)
             with path.open("x", encoding="utf-8") as file:
-                file.write(STARTER.format(name=name))
+                file.write(text)
         except OSError as error:
             raise PannierError(f"{path} cannot be made ({error.strerror}); choose another name or folder.") from error
         return path
@@ -156,10 +157,10 @@ class Plugins:
             raise PannierError(f"There is no folder {typed}; give the full path of one that exists.")
         self._preferences.set(_WORKSPACE, folder)
 
-    def close(self) -> "asyncio.Future[Any]":
+    async def close(self) -> None:
         for plugin in self.all():
             plugin.close()
-        return asyncio.shield(asyncio.gather(*(process.task for process in self._around.processes)))
+        await asyncio.gather(*(process.task for process in self._around.processes))
 
 
 def _time_left(plugin: Plugin) -> float:

@@ -11,9 +11,10 @@ from pannier.tools.settings import Setting
 # Calls that only build a value from their arguments.
 _PURE = {
     *("tool", "Field", "dataclass", "field", "cache", "lru_cache", "TypeVar", "compile", "escape", "Decimal"),
-    *("timedelta", "dict", "frozenset", "list", "range", "set", "str", "tuple", "join", "split"),
+    *("contextmanager", "timedelta", "dict", "frozenset", "list", "range", "set", "str", "tuple", "join", "split"),
+    *("ip_network", "maketrans"),
 }
-_KNOWN_MODULES = {*sys.stdlib_module_names, "pannier", "pydantic", "simpleeval"}
+_KNOWN_MODULES = {*sys.stdlib_module_names, "pannier", "httpx", "pydantic", "simpleeval"}
 
 
 class Source:

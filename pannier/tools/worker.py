@@ -44,6 +44,7 @@ class Worker:
     def __init__(self, outgoing: TextIO) -> None:
         self._outgoing, self._lock = outgoing, threading.Lock()
         self._threads = [_Thread()]
+        self._module = ModuleType("pannier_plugin")  # kept, or Python would not close its files at the end
         self._functions: dict[str, Any] = {}
         self._deadlines: dict[int, float] = {}
 
@@ -111,7 +112,7 @@ class Worker:
 
         folders.chosen_workspace = start["workspace"]
         settings.plugin_folder, settings.on_read = path.parent, self._report
-        module = sys.modules["pannier_plugin"] = ModuleType("pannier_plugin")  # where dataclasses look for it
+        module = sys.modules[self._module.__name__] = self._module  # dataclasses look for it there
         module.__file__ = str(path)
         try:
             exec(compile(start["source"].encode("latin-1"), path, "exec", dont_inherit=True), vars(module))

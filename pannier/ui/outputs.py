@@ -14,8 +14,8 @@ from pannier.ui.text import plain
 
 MAX_SHOWN_ROWS = 10_000
 
-# Whatever holds an address, or changes how the browser loads one.
-_FETCHING = {"url", "href", "usermeta", "loader", "images", "source", "$schema", "bind"}
+# Whatever holds an address or changes how one is loaded. The page's content security policy stands behind this.
+_FETCHING = {"url", "href", "usermeta", "loader", "images", "source", "$schema", "bind", "cursor"}
 # Plotly's maps load their tiles and outlines from the web.
 _PLOTLY_MAPS = ("geo", "map", "choropleth")
 
@@ -26,7 +26,7 @@ def show_outputs(store: Store, call: Call, key: str) -> None:
         name = f"output_{key}_{number}"
         with st.container(key=name, gap="xsmall"):
             try:
-                _show(output, Outputs(store.db), name)
+                _show(output, store.outputs, name)
             except (ValueError, TypeError, OSError):  # an imported chat can hold anything
                 st.caption(plain(f"The {output.kind} {output.name} is missing or damaged."))
 

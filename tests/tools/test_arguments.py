@@ -185,3 +185,19 @@ def test_limits_and_a_models_own_validators_are_enforced(write, run):
     write(RICH)
     assert "maximum of 5" in run("send", to=None, day="2027-03-01", count=6).result
     assert "we do not go there" in run("send", to={"town": "Atlantis"}, day="2027-03-01").result
+
+
+def test_a_schema_that_is_a_choice_at_its_root_offers_its_fields():
+    def form(action, **more):
+        return {"properties": {"action": {"const": action}, **more}, "required": ["action", *more]}
+
+    schema = {"type": "object", "anyOf": [form("get", id={"type": "integer"}), form("find", text={"type": "string"})]}
+    tool = Tool("items", "", schema, None)
+    assert tool.definition()["function"]["parameters"] == {
+        "type": "object",
+        "properties": {"action": {"enum": ["get", "find"]}, "id": {"type": "integer"}, "text": {"type": "string"}},
+        "required": ["action"],
+    }
+    checked = validate(tool, {"action": "get", "id": "7"})
+    assert (checked.arguments, checked.problem) == ({"action": "get", "id": 7}, "")
+    assert "id is missing" in validate(tool, {"action": "get"}).problem

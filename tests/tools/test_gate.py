@@ -2,7 +2,6 @@ import pytest
 
 from pannier.chat.conversation import Conversation
 from pannier.core.messages import Call
-from pannier.tools.history import History
 from tests.support.app import until
 from tests.support.scripted import Say
 
@@ -52,7 +51,7 @@ def ran(write, tmp_path):
 @pytest.fixture
 def logged(engine):
     def whole(user=engine.owner):
-        history = History(user.store)
+        history = user.store.tool_log.calls()
         return [history.call(row["id"]) for row in reversed(history.page())]
 
     return whole
@@ -140,13 +139,15 @@ def test_stop_ends_the_running_call_and_those_behind_it(engine, start, ran, logg
     job.stop()
     first, second = engine.owner.store.messages.get(job.wait(60).id).calls
     assert "Outcome unknown" in first.result
-    assert [first.status, second.status] == [row["status"] for row in logged()] == ["error", "denied"]
+    assert [first.status, second.status] == ["error", "denied"]
+    assert [(row["status"], row["approval"]) for row in logged()] == [("stopped", "once"), ("stopped", "")]
     assert ran() == 1
 
 
-def test_stop_on_the_approval_card_denies_the_call(start, ran):
+def test_stop_on_the_approval_card_denies_the_call(start, ran, logged):
     job = start(("save", {"text": "a"}))
     until(lambda: job.asked)
+    assert logged()[0]["status"] == "waiting"  # which is what a kill would leave
     job.stop()
     assert (job.wait(60).calls[0].status, ran()) == ("denied", 0)
 

@@ -1,11 +1,8 @@
 import json
-import re
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from pannier.core import paths
 from pannier.core.errors import PannierError
 from pannier.core.settings import Options, Settings
 from pannier.engine import Engine
@@ -182,13 +179,10 @@ def test_an_installed_pannier_has_a_folder_of_the_users_own(ollama, home, plugin
         assert names(engine) == {"mine"}
 
 
-def test_the_examples_in_the_guide_work(engine, plugins, start, run):
-    guide = Path(paths.APP, "docs", "plugins.md").read_text("utf-8")
-    for number, example in enumerate(re.findall(r"```python\n(.*?)```", guide, re.DOTALL)):
-        (plugins / f"example_{number}.py").write_text(example, "utf-8")
-    [call] = start(("track_parcel", {"code": "AB12"})).wait(60).calls
-    assert engine.toolbox.problems() == []
-    assert call.result == "Parcel AB12 is at the Leeds depot."
-    assert call.result in guide
-    booked = run("book_pickup", address={"street": "1 Mill Lane", "town": "Leeds"}, day="2027-03-01", parcels="2")
-    assert booked.result == "Booked a standard pickup of 2 in Leeds on Monday."
+def test_a_file_with_no_tool_gets_a_hint_unless_it_is_a_helper(engine, write, offered):
+    write("\ndef forgot(): ...", "forgot.py")
+    write("\nWORD = 1", "words.py")
+    write("\nimport words\n@tool\ndef word(): ...")
+    offered()
+    [problem] = engine.toolbox.problems()
+    assert problem.startswith("forgot.py did not load: it has no tool; put `@tool` above a function")

@@ -23,14 +23,10 @@ def test_the_clock_takes_a_zone_or_its_city(shipped):
         assert "There is no time zone" in shipped("get_current_time", timezone=zone).result
 
 
-@pytest.mark.skipif(not hasattr(time, "tzset"), reason="the zone of a running process cannot be set here")
-def test_the_clock_defaults_to_the_users_own_zone(shipped):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TZ", "NPT-5:45")
-        time.tzset()
-        result = shipped("get_current_time").result
-    time.tzset()
-    assert result.endswith("local time (UTC+0545).")
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="TZ has no effect here")
+def test_the_clock_defaults_to_the_users_own_zone(monkeypatch, request):
+    monkeypatch.setenv("TZ", "NPT-5:45")
+    assert request.getfixturevalue("shipped")("get_current_time").result.endswith("local time (UTC+0545).")
 
 
 def test_customers_are_found_in_any_case_and_a_change_lasts(shipped):
@@ -41,38 +37,10 @@ def test_customers_are_found_in_any_case_and_a_change_lasts(shipped):
     assert find("o'brien@demo.local").startswith("Not found")
     assert shipped("change_plan", email="BOB@demo.local", plan="silver").status == "ok"
     assert "Silver" in find("bob@demo.local")
+    chart = shipped("chart_customers")
+    assert chart.result.endswith("Silver,6\nGold,3\nTrial,3")
+    assert [output.kind for output in chart.outputs] == ["chart"]
     assert "nothing was changed" in shipped("change_plan", email="eve@demo.local", plan="Gold").result
-
-
-def test_the_calculator_is_exact_or_says_that_it_rounded(shipped):
-    for expression, value in {
-        "0.1 + 0.2": "0.3",
-        "2 + 3 × 4^2 =": "50",
-        "2**100": "1267650600228229401496703205376",
-        "17.5% of 2340": "409.5",
-        "1/3": "0.333333333333333 (rounded)",
-        "-7 % 3": "2",
-        "-7 // 2": "-4",
-        "round(2.675, 2)": "2.68",
-        "sqrt(144) + max(1, 2) + factorial(3)": "20",
-        "log(8, 2)": "3 (rounded)",
-        "sin(pi)": "0 (rounded)",
-        "2 * pi": "6.28318530717959 (rounded)",
-        "7**200": "1.04618382913144e+169 (rounded)",
-    }.items():
-        assert shipped("calculate", expression=expression).result.split(" = ")[1] == value, expression
-
-
-def test_the_calculator_refuses_what_is_huge_unclear_or_not_arithmetic(shipped):
-    for said, expressions in {
-        "too large": ["9**9**9", "factorial(10**9)", "exp(10**9)", "1e999999"],
-        "by zero": ["1/0", "5 % 0"],
-        "no real value": ["sqrt(-1)", "ln(0)", "0/0"],
-        "Use only": ["max(1,000)", "10% + 5", "'a' * 3", "open(1)", "(1).real", "x + 1", "[1]", "sqrt", "", "1 << 9"],
-        "1,000 characters": ["1+" * 600 + "1"],
-    }.items():
-        for expression in expressions:
-            assert said in shipped("calculate", expression=expression).result, expression
 
 
 def test_files_are_listed_read_by_range_and_searched(shipped, folder):

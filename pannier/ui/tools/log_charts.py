@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from pannier.tools.history import History
+from pannier.store.tool_log import LoggedCalls
 from pannier.ui.layout import empty_state
 
 MAX_CHARTED = 20
@@ -17,7 +17,7 @@ _COLUMNS: dict[str, Any] = {name: name.capitalize() for name in ("tool", "calls"
 }
 
 
-def show_charts(history: History) -> None:
+def show_charts(history: LoggedCalls) -> None:
     import pandas as pd
 
     figures = history.figures()
@@ -42,7 +42,12 @@ def show_charts(history: History) -> None:
     specs = (_bars("Calls", "calls", ",d"), _bars("Error rate", "rate", ".0%"), durations)
     with st.container(horizontal=True, key="log_charts"):
         for spec in specs:
-            st.vega_lite_chart(top, spec, height=BAR_PIXELS * len(top) + (150 if spec is durations else 95))
+            st.vega_lite_chart(
+                top,
+                spec,
+                alt=f"{spec['title']}, by tool",
+                height=BAR_PIXELS * len(top) + (150 if spec is durations else 95),
+            )
     if len(figures) > MAX_CHARTED:
         st.caption(f"The {MAX_CHARTED} most called of {len(figures):,} tools are charted.")
     st.dataframe(frame, hide_index=True, column_config=_COLUMNS, placeholder="", key="log_figures")

@@ -6,7 +6,7 @@ from datetime import datetime
 import streamlit as st
 
 from pannier.core.text import counted, duration, shorten
-from pannier.tools.history import PAGE_ROWS, History, Row
+from pannier.store.tool_log import PAGE_ROWS, LoggedCalls, Row
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.layout import empty_state
@@ -14,21 +14,27 @@ from pannier.ui.tools import table
 from pannier.ui.tools.log_filters import STATUSES
 from pannier.ui.tools.results import result_block
 
-_ICONS = {"ok": "check_circle", "error": "error", "denied": "block", "running": "help"}
+_ICONS = {"ok": "check_circle", "error": "error", "denied": "block", "stopped": "stop_circle", "off": "block"}
+_APPROVALS = {"once": "approved once", "chat": "allowed for the chat"}
+_UNFINISHED = {
+    "waiting": "It has not run. It waits for your approval, or Pannier was closed while it did.",
+    "running": "It is still running, or Pannier was closed while it ran.",
+}
 _HEAD = [
-    *map(table.heading, ("Time", "Tool", "Arguments", "Status")),
-    *(table.heading(name, "pn-number") for name in ("Repairs", "Duration")),
-    table.heading("Size", "pn-number", "Characters in the result"),
+    *map(table.heading, ("Time", "Tool", "Arguments", "Result", "Status")),
+    *(table.heading(name, "pn-number") for name in ("Duration", "Size")),
     *map(table.heading, ("Chat", "Model")),
 ]
 
 
-def show_calls(history: History) -> None:
+def show_calls(history: LoggedCalls) -> None:
     cursors: list[int] = st.session_state.setdefault("log_cursors", [])
     found = history.page(cursors[-1] if cursors else None)
+    if cursors and not found:  # that page's chats were deleted, or its hour has passed
+        cursors.clear()
+        found = history.page()
     rows = found[:PAGE_ROWS]
     if not rows:
-        cursors.clear()
         empty_state("filter_alt_off", "No call passes these filters", "Clear one of them to see more.")
         return
     table.show_table("log_table", _HEAD, map(_row, rows), lambda pick: st.session_state.update(log_opened=pick))
@@ -36,10 +42,14 @@ def show_calls(history: History) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(f"Calls {first:,} to {first + len(rows) - 1:,}, newest first. Click one for its whole result.")
         if cursors or len(found) > PAGE_ROWS:
-            st.button("Newer", disabled=not cursors, on_click=lambda: st.session_state.update(log_cursors=cursors[:-1]))
-            st.button("Older", disabled=len(found) <= PAGE_ROWS, on_click=cursors.append, args=(rows[-1]["id"],))
+            st.button("Newer", disabled=not cursors, on_click=_turn_to, args=[cursors[:-1]])
+            st.button("Older", disabled=len(found) <= PAGE_ROWS, on_click=_turn_to, args=[[*cursors, rows[-1]["id"]]])
     if call := history.call(st.session_state.pop("log_opened", 0)):
         _call_dialog(call)
+
+
+def _turn_to(cursors: list[int]) -> None:
+    st.session_state.log_cursors = cursors
 
 
 def _row(call: Row) -> str:
@@ -48,10 +58,10 @@ def _row(call: Row) -> str:
         table.cell(f"{datetime.fromtimestamp(call['time']):%b %d, %H:%M:%S}", "pn-quiet"),
         f"<td>{table.button(shorten(call['tool'], 40), call['id'], 'pn-opener')}</td>",
         table.cell(call["arguments"], "pn-rest"),
+        table.cell(call["result"], "pn-rest"),
         f"<td>{_status(call)}</td>",
-        table.cell(str(len(call["repairs"].splitlines()) or ""), "pn-number"),
         table.cell("" if call["seconds"] is None else duration(call["seconds"]), "pn-number"),
-        table.cell(f"{call['size']:,}", "pn-number"),
+        table.cell(counted(call["size"], "char") if call["size"] else "", "pn-number"),
         table.cell(shorten(call["chat"], 20) if call["chat_id"] else outside, "pn-quiet"),
         table.cell(shorten(call["model"].removesuffix(":latest"), 20), "pn-quiet"),
     ]
@@ -59,7 +69,10 @@ def _row(call: Row) -> str:
 
 
 def _status(call: Row) -> str:
-    return markup.badge(_ICONS[call["status"]], STATUSES[call["status"]], look=f"pn-call-{call['status']}")
+    status = call["status"]
+    marks = [STATUSES.get(status, status), _APPROVALS.get(call["approval"], ""), "repaired" * bool(call["repairs"])]
+    look = f"pn-call-{status if status in ('ok', 'error') else 'other'}"
+    return markup.badge(_ICONS.get(status, "help"), " · ".join(filter(None, marks)), _UNFINISHED.get(status, ""), look)
 
 
 @st.dialog("Tool call", width="medium")
@@ -74,8 +87,8 @@ def _call_dialog(call: Row) -> None:
     ]
     parts = [markup.block(json.dumps(json.loads(call["arguments"]), indent=2, ensure_ascii=False), "Arguments")]
     parts += [markup.line("build", repair) for repair in call["repairs"].splitlines()]
-    unfinished = markup.line("help", "It is still running, or Pannier was closed while it ran.")
-    parts.append(unfinished if call["status"] == "running" else result_block(call["result"]))
+    unfinished = _UNFINISHED.get(call["status"])
+    parts.append(markup.line("help", unfinished) if unfinished else result_block(call["result"]))
     if call["traceback"]:
         parts.append(markup.block(call["traceback"], "Traceback"))
     st.html(f'<div class="pn-tool">{"".join(badges + parts)}</div>')

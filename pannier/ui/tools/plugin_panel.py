@@ -7,6 +7,7 @@ from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.layout import errors_shown
 from pannier.ui.text import plain
+from pannier.ui.tools.plugin_needs import show_needs
 
 
 def show_failures(plugins: Plugins) -> None:
@@ -24,6 +25,9 @@ def show_failures(plugins: Plugins) -> None:
 
 
 def show_plugin_panel(plugins: Plugins) -> None:
+    for plugin in plugins.all():
+        if plugin.settings or plugin.packages:
+            show_needs(plugins, plugin)
     left, right = st.columns(2, border=True)
     with left:
         _show_new_plugin(plugins)
@@ -35,7 +39,7 @@ def _show_new_plugin(plugins: Plugins) -> None:
     st.subheader("Your plugins", anchor=False)
     st.caption("A plugin is a Python file in this folder. Save it, and its tools are there at your next message.")
     st.code(str(plugins.own_folder), language=None, wrap_lines=True)
-    with st.form("new_plugin", border=False, clear_on_submit=True):
+    with st.form("new_plugin", border=False):
         name = st.text_input("Name", placeholder="count_words", max_chars=64)
         with st.container(horizontal=True):
             create = st.form_submit_button("New plugin", type="primary", icon=":material/add:")
@@ -57,7 +61,7 @@ def _show_workspace(plugins: Plugins) -> None:
     if session.engine().options.files:
         st.caption("Set by `--files` for this run.")
     else:
-        with st.form("workspace", border=False, clear_on_submit=True):
+        with st.form("workspace", border=False):
             typed = st.text_input("Another folder", placeholder="~/Documents/logs")
             with st.container(horizontal=True):
                 use = st.form_submit_button("Use this folder", icon=":material/folder_open:")

@@ -1,6 +1,10 @@
 """A form made from a tool's schema, to run it by hand."""
 
 import json
+import math
+import time
+from concurrent.futures import Future
+from dataclasses import dataclass
 from typing import Any
 
 import streamlit as st
@@ -8,28 +12,52 @@ import streamlit as st
 from pannier.core.messages import Call
 from pannier.core.text import duration
 from pannier.tools.gate import run_by_hand
-from pannier.tools.schema import NUMERIC, Schema, description, properties, required, without_null
+from pannier.tools.schema import NUMERIC, Schema, as_one_object, description, properties, required, without_null
 from pannier.tools.tool import Tool
 from pannier.ui import session
 from pannier.ui.chat import markup
+from pannier.ui.outputs import show_outputs
 from pannier.ui.text import plain
 from pannier.ui.tools.results import result_block
 
+REPEAT_SECONDS = 1.0
+
 
 def show_run_form(tool: Tool) -> None:
-    needed = required(tool.parameters)
+    parameters = as_one_object(tool.parameters)
+    needed = required(parameters)
     with st.form(f"run_{tool.key}", border=False):
         st.html(markup.line("play_circle", tool.description))
         filled = {
             name: _field(name, without_null(schema), name in needed, f"run_{tool.key}_{name}")
-            for name, schema in properties(tool.parameters).items()
+            for name, schema in properties(parameters).items()
         }
         pressed = st.form_submit_button("Run", type="primary", icon=":material/play_arrow:")
     if pressed:
         arguments = {name: value for name, value in filled.items() if value is not None}
-        engine = session.engine()
         with st.spinner("Running"):
-            _show_outcome(engine.run(run_by_hand(session.user(), tool, arguments)))
+            _show_outcome(_start_once(tool, arguments).result())
+
+
+@dataclass
+class _Press:
+    tool: Tool
+    arguments: dict[str, Any]
+    outcome: Future[Call]
+    ended: float = math.inf
+
+
+def _start_once(tool: Tool, arguments: dict[str, Any]) -> Future[Call]:
+    """The same press again, while the call runs or just after, is a double click and gets the same call."""
+    engine, user = session.engine(), session.user()
+    # Streamlit may end a script where it touches the session, so that is not done between starting and recording.
+    presses: dict[str, _Press] = st.session_state.setdefault("run_presses", {})
+    last = presses.get(tool.key)
+    if last and (last.tool, last.arguments) == (tool, arguments) and time.monotonic() < last.ended + REPEAT_SECONDS:
+        return last.outcome
+    press = presses[tool.key] = _Press(tool, arguments, engine.submit(run_by_hand(user, tool, arguments)))
+    press.outcome.add_done_callback(lambda _: setattr(press, "ended", time.monotonic()))
+    return press.outcome
 
 
 def _field(name: str, schema: Schema, needed: bool, key: str) -> Any:
@@ -67,3 +95,4 @@ def _show_outcome(call: Call) -> None:
         head = markup.line("error", "Failed. The call is in the tool log, with any traceback.", "pn-error")
     repairs = "".join(markup.line("build", repair) for repair in call.repairs)
     st.html(f'<div class="pn-tool">{head}{result_block(call.result)}{repairs}</div>')
+    show_outputs(session.user().store, call, "by_hand")

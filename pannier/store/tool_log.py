@@ -1,26 +1,43 @@
-"""Reads the tool log: pages of calls, figures by tool, and exports."""
+"""The tool log: every call that reached the gate, with its whole result."""
 
 import json
 import math
+import sqlite3
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any, Literal
 
-from pannier.store import Store
-from pannier.tools.spreadsheet import to_csv
+from pannier.core.messages import Call
+from pannier.core.secrets import redact, redact_values
+from pannier.search.words import normalized
+from pannier.store.database import Database
 
 Row = dict[str, Any]
+# A call that is "waiting" or "running" stays so if Pannier is killed meanwhile.
+LogStatus = Literal["waiting", "running", "ok", "error", "denied", "stopped", "off"]
 
 PAGE_ROWS = 50
 EXPORT_BATCH = 500
+SEARCHED_CHARACTERS = 10_000  # of a result
 
 _COLUMNS = """tool_calls.id, time, chat_id, coalesce(title, '') AS chat, message_id, model, tool, origin,
-              status, repairs, seconds, size"""
+              status, approval, repairs, seconds, size"""
 _CHATS = "LEFT JOIN chats ON chats.id = chat_id"
 _WHOLE = f"""SELECT {_COLUMNS}, arguments, coalesce(result, '') AS result, coalesce(traceback, '') AS traceback
              FROM tool_calls LEFT JOIN tool_results ON tool_results.id = tool_calls.id {_CHATS}"""
-_EXPORTED = "time chat chat_id model tool arguments status origin repairs seconds size result traceback".split()  # noqa: SIM905
+_RESULT_START = "coalesce((SELECT substr(result, 1, {}) FROM tool_results WHERE id = tool_calls.id), '')"
+_SEARCHED = f"normalized(arguments || ' ' || {_RESULT_START.format(SEARCHED_CHARACTERS)})"
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a call was made. One made by hand has no chat."""
+
+    chat_id: str | None = None
+    message_id: int | None = None
+    model: str = ""
 
 
 @dataclass(frozen=True)
@@ -29,7 +46,7 @@ class Filter:
     status: str | None = None
     model: str | None = None
     since: float | None = None
-    text: str = ""  # in the arguments, or in the chat's title
+    text: str = ""  # in the arguments, the start of the result or the chat's title
 
 
 @dataclass(frozen=True)
@@ -42,18 +59,46 @@ class Figures:
     p95: float | None
 
 
-class History:
+class ToolLog:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def add(self, call: Call, place: Place, status: LogStatus) -> int | None:
+        """Returns the row's id, or None if the chat has been purged."""
+        arguments = json.dumps(redact_values(call.arguments), ensure_ascii=False)
+        where = place.chat_id, place.message_id, place.model
+        what = call.name, call.origin, status, redact("\n".join(call.repairs)), arguments, call.approval
+        with suppress(sqlite3.IntegrityError):
+            sql = "INSERT INTO tool_calls VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL, 0, ?, ?, ?)"
+            return self._db.insert(sql, time.time(), *where, *what)
+        return None
+
+    def update(self, row: int, call: Call, status: LogStatus, traceback: str = "") -> None:
+        """Does nothing if the call was purged with its chat meanwhile."""
+        sql = "UPDATE tool_calls SET status = ?, approval = ?, seconds = ?, size = ? WHERE id = ?"
+        with self._db.transaction():
+            found = self._db.run(sql, status, call.approval, call.seconds or None, len(call.result), row).rowcount
+            if found and call.result:
+                self._db.run("INSERT INTO tool_results VALUES (?, ?, ?)", row, traceback, call.result)
+
+    def calls(self, wanted: Filter | None = None) -> "LoggedCalls":
+        return LoggedCalls(self._db, wanted or Filter())
+
+
+class LoggedCalls:
     """The calls that pass a filter. Those of a deleted chat are hidden with it."""
 
-    def __init__(self, store: Store, wanted: Filter | None = None) -> None:
-        self._db, wanted = store.db, wanted or Filter()
+    def __init__(self, db: Database, wanted: Filter) -> None:
+        self._db, text = db, normalized(wanted.text.strip())
+        as_json = json.dumps(text, ensure_ascii=False)[1:-1]  # where a backslash or a quote is escaped
+        spellings = [text] if text == as_json else [text, as_json]
+        titled = "chat_id IN (SELECT id FROM chats WHERE instr(normalized(title), ?))"
         tests: dict[str, tuple[Any, ...]] = {
             "tool = ?": (wanted.tool,),
             "status = ?": (wanted.status,),
             "model = ?": (wanted.model,),
             "time >= ?": (wanted.since,),
-            "(instr(lower(arguments), lower(?)) OR chat_id IN "
-            "(SELECT id FROM chats WHERE instr(lower(title), lower(?))))": (wanted.text.strip(),) * 2,
+            f"({titled}{f' OR instr({_SEARCHED}, ?)' * len(spellings)})": (text, *spellings),
         }
         tests = {test: values for test, values in tests.items() if values[0]}
         deleted = "SELECT id FROM chats WHERE listed IN (0, 1) AND deleted > 0"
@@ -74,7 +119,8 @@ class History:
     def page(self, before: int | None = None) -> list[Row]:
         """Returns the newest calls below an id, and one more if there are more. The cost is that of one page."""
         # Left to itself, SQLite would sort all of a tool's calls to find the newest.
-        sql = f"""SELECT {_COLUMNS}, substr(arguments, 1, 300) AS arguments FROM tool_calls NOT INDEXED {_CHATS}
+        sql = f"""SELECT {_COLUMNS}, substr(arguments, 1, 300) AS arguments, {_RESULT_START.format(300)} AS result
+                  FROM tool_calls NOT INDEXED {_CHATS}
                   WHERE {self._where} AND tool_calls.id < ? ORDER BY tool_calls.id DESC LIMIT {PAGE_ROWS + 1}"""
         return [dict(row) for row in self._db.rows(sql, *self._values, before or 2**62)]
 
@@ -98,23 +144,11 @@ class History:
         seconds: float | None = self._db.value(sql, *self._values, tool, ran - math.ceil(ran * percent / 100))
         return seconds
 
-    def _exported(self) -> Iterator[Row]:
-        """Reads in batches, as a running turn waits for the same connection."""
+    def whole(self) -> Iterator[Row]:
+        """Yields every call, oldest first. Reads in batches, as a running turn waits for the same connection."""
         sql = f"""{_WHOLE.replace("FROM tool_calls", "FROM tool_calls NOT INDEXED")}
                   WHERE {self._where} AND tool_calls.id > ? ORDER BY tool_calls.id LIMIT {EXPORT_BATCH}"""
         after = 0
         while rows := self._db.rows(sql, *self._values, after):
             after = rows[-1]["id"]
-            for row in rows:
-                when = datetime.fromtimestamp(row["time"]).astimezone().isoformat(timespec="seconds")
-                yield {name: row[name] for name in _EXPORTED} | {"time": when}
-
-    def as_jsonl(self) -> bytes:
-        parsed = (
-            row | {"arguments": json.loads(row["arguments"]), "repairs": row["repairs"].splitlines()}
-            for row in self._exported()
-        )
-        return "".join(json.dumps(row) + "\n" for row in parsed).encode()
-
-    def as_csv(self) -> bytes:
-        return to_csv(_EXPORTED, (row.values() for row in self._exported()))
+            yield from map(dict, rows)
