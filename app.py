@@ -4,6 +4,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from pannier.ui import server, session
+from pannier.ui.api.approvals import show_api_approvals
 from pannier.ui.chat.actions import handle_actions
 from pannier.ui.chat.drafts import DRAFT_ROUTE
 from pannier.ui.chat.sidebar import show_sidebar
@@ -26,16 +27,18 @@ OWNER_ONLY = {"models"}
 
 def main() -> None:
     apply_theme()
+    user = session.user()
     pages = [
         st.Page(f"pages/{name}.py", title=title, icon=f":material/{icon}:", default=name == "chat")
         for name, (title, icon) in PAGES.items()
-        if name not in OWNER_ONLY or session.user().is_owner
+        if name == "chat" or user.is_owner or not (name in OWNER_ONLY or user.published)
     ]
-    page = st.navigation(pages, position="top")
+    page = st.navigation(pages, position="hidden" if user.published else "top")
     session.follow_url()
     handle_actions(on_chat_page=page is pages[0])
-    show_sidebar()
+    show_sidebar(with_settings=page is pages[0] and not user.published)
     with errors_shown():
+        show_api_approvals()
         page.run()
 
 

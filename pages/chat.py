@@ -4,6 +4,7 @@ import streamlit as st
 
 from pannier.chat.dialogue import Dialogue
 from pannier.core.errors import NoModel, PannierError, ServerDown
+from pannier.defaults import preset_problem
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.chat.composer import show_composer
@@ -23,7 +24,9 @@ def open_dialogue() -> Dialogue | None:
     return None
 
 
-def show_tool_problems() -> None:
+def show_problems() -> None:
+    if problem := preset_problem(session.user(), session.settings().preset):
+        st.html(markup.line("warning", problem, "pn-box"))
     for problem in session.engine().toolbox.problems() if session.user().is_owner else []:
         st.html(markup.line("warning", problem, "pn-box", markup.text_button("tools", "", "Open Tools")))
 
@@ -37,7 +40,8 @@ with st.container(key="transcript", gap="xsmall"):
     dialogue = open_dialogue()
     if dialogue and not (chat and chat.head_id):
         show_welcome(dialogue)
-    show_tool_problems()
+    show_problems()
+    st.html('<i class="pn-end"></i>')
 show_composer(dialogue)
 expect_message(None if jobs else dialogue)
 if live:

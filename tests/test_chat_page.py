@@ -1,6 +1,11 @@
+import time
+
 import pytest
 from playwright.sync_api import expect
 
+from pannier.core.messages import Chat
+from pannier.tools.tool import Tool
+from pannier.ui.chat.welcome import suggestions
 from tests.support.app import send, until
 from tests.support.scripted import Say, model
 
@@ -9,7 +14,7 @@ LOOK_UP_BOB = Say(calls=[("find_customer_by_email", {"email": "bob@demo.local"})
 
 @pytest.fixture
 def app(start_app, page):
-    app = start_app("--model", "native")
+    app = start_app("--model", "native", "--tool-mode", "native")
     page.goto(app.url)
     return app
 
@@ -22,6 +27,15 @@ def button(scope, name):
     return scope.get_by_role("button", name=name, exact=True)
 
 
+def choose(page, item):
+    page.locator(".pn-chat.pn-on").get_by_label("Chat options").click()
+    return button(page.locator(".pn-menu"), item)
+
+
+def box(page):
+    return page.get_by_test_id("stChatInputTextArea")
+
+
 def finished(page, text):
     expect(last_message(page)).to_contain_text(text)
     expect(button(last_message(page), "Inspect")).to_be_visible()
@@ -29,7 +43,12 @@ def finished(page, text):
 
 def test_a_suggestion_is_answered_with_a_tool_and_the_chat_can_be_managed(ollama, app, page):
     ollama.say(LOOK_UP_BOB, "Bob is on Trial.")
-    button(page, "What is the plan of bob@demo.local?").click()
+    button(page, "What is the plan of bob@demo.local?").dblclick()
+    finished(page, "Bob is on Trial.")
+    expect(page.get_by_test_id("stChatMessage")).to_have_count(2)
+    page.go_back()
+    expect(page.get_by_text("What shall we try?")).to_be_visible()
+    page.go_forward()
     finished(page, "Bob is on Trial.")
     assert last_message(page).inner_text().startswith("Bob is on Trial.")
     expect(last_message(page)).to_contain_text("tokens/s")
@@ -40,11 +59,17 @@ def test_a_suggestion_is_answered_with_a_tool_and_the_chat_can_be_managed(ollama
     button(last_message(page), "Copy").click()
     assert until(lambda: page.evaluate("navigator.clipboard.readText()")) == "Bob is on Trial."
 
-    button(page, "Rename").click()
+    choose(page, "Rename").click()
     page.get_by_label("Title").fill("<b>Plans</b>")
     page.get_by_label("Title").press("Enter")
     expect(button(page, "<b>Plans</b>")).to_be_visible()
-    button(page, "Delete").click()
+    choose(page, "Pin to the top").click()
+    expect(page.get_by_role("heading", name="Pinned")).to_be_visible()
+    choose(page, "Move to a folder").click()
+    page.get_by_label("Or a new one").fill("Sales")
+    page.get_by_label("Or a new one").press("Enter")
+    expect(button(page, "Sales")).to_be_visible()
+    choose(page, "Delete").click()
     expect(page.get_by_text("What shall we try?")).to_be_visible()
     button(page, "Undo").click()
     finished(page, "Bob is on Trial.")
@@ -115,7 +140,9 @@ def test_a_models_text_stays_as_written_and_fetches_nothing(ollama, app, page):
     images = (
         "![a](http://127.0.0.2:9/a.png) !![b][r] `` ` ``![c](http://127.0.0.2:9/c.png)\n\n[r]: http://127.0.0.2:9/b.png"
     )
-    ollama.say("\n\n".join([*literal, "$$x^2$$ and \\(x\\) and $y_1$", images, "```sh\necho $A :b[c] $D\n```"]))
+    diagrams = ("graph LR\nA --> B", 'graph LR\nA@{ img: "http://127.0.0.2:9/d.png" }')
+    blocks = [*(f"```mermaid\n{diagram}\n```" for diagram in diagrams), "```sh\necho $A :b[c] $D\n```"]
+    ollama.say("\n\n".join([*literal, "$$x^2$$ and \\(x\\) and $y_1$", images, *blocks]))
     fetched = []
     page.on("request", lambda request: fetched.append(request.url))
     send(page, "**as typed** $1")
@@ -123,7 +150,8 @@ def test_a_models_text_stays_as_written_and_fetches_nothing(ollama, app, page):
     for text in literal:
         expect(last_message(page)).to_contain_text(text)
     expect(last_message(page).locator(".katex")).to_have_count(3)
-    expect(last_message(page).locator("img")).to_have_count(0)
+    expect(last_message(page).locator("img")).to_have_count(1)
+    expect(last_message(page).get_by_test_id("stMermaidChart").locator("img")).to_be_visible()
     expect(page.get_by_test_id("stChatMessage").first).to_contain_text("**as typed** $1")
     assert all(url.startswith((app.url, "data:", "blob:")) for url in fetched)
 
@@ -139,6 +167,18 @@ def test_a_long_reply_and_a_long_chat_are_drawn_whole(ollama, start_app, page, a
     button(page, "Show earlier messages").click()
     expect(page.get_by_test_id("stChatMessage")).to_have_count(20)
     expect(page.get_by_text("Question 7.")).to_be_in_viewport()
+
+    page.get_by_text("Question 3.").scroll_into_view_if_needed()
+    held = Say("Another way", hold_after=1)
+    ollama.say(held)
+    button(page.get_by_test_id("stChatMessage").nth(3), "Retry").click()
+    expect(page.get_by_text("Question 5.")).to_be_hidden()
+    held.release.set()
+    finished(page, "Another way")
+    button(page, "Previous version").click()
+    expect(page.get_by_text("1/2")).to_be_in_viewport()
+    button(page, "Go to the latest message").click()
+    expect(page.get_by_text("Question 11.")).to_be_in_viewport()
 
     ollama.say(Say("\n\n".join(f"Paragraph {number} of many." for number in range(150)), hold_after=440, delay=0.002))
     send(page, "Write a lot")
@@ -166,3 +206,103 @@ def test_a_draft_is_read_ahead_but_a_remote_model_asks_first(ollama, app, page):
     send(page, "Back home")
     until(lambda: len(ollama.requests) == 3)
     assert [request["model"] for request in ollama.requests] == ["native:latest", "big:cloud", "native:latest"]
+
+
+def test_typed_text_outlives_pages_refusals_and_the_end_of_a_reply(ollama, app, page):
+    send(page, "First")
+    finished(page, "OK.")
+    box(page).fill("Half a thought")
+    page.get_by_role("link", name="Tool log").click()
+    expect(page.get_by_role("heading", name="Tool log")).to_be_visible()
+    page.go_back()
+    expect(box(page)).to_have_value("Half a thought")
+    button(page, "New chat").click()
+    expect(box(page)).to_have_value("")
+    button(page, "First").click()
+    finished(page, "OK.")
+    page.reload()
+    expect(box(page)).to_have_value("Half a thought")
+
+    page.locator("input[type=file]").set_input_files({"name": "notes.txt", "mimeType": "text/plain", "buffer": b"Hi"})
+    box(page).fill("/translate")
+    for _ in range(2):  # the template's blanks are not filled
+        page.get_by_test_id("stChatInputSubmitButton").click()
+        expect(page.get_by_role("alert")).to_be_visible()
+        expect(box(page)).to_have_value("/translate")
+    button(page, "New chat").click()
+    expect(button(page, "Remove notes.txt")).to_be_hidden()
+    button(page, "First").click()
+    button(page, "Remove notes.txt").click()
+
+    first, second = Say("One two three", hold_after=1), Say("Four five six", hold_after=1)
+    ollama.say(first, second)
+    send(page, "Count")
+    expect(last_message(page)).to_contain_text("One")
+    box(page).press("ArrowUp")
+    editor = page.get_by_role("dialog").get_by_role("textbox")
+    editor.fill("Count on")
+    page.mouse.click(5, 500)
+    first.release.set()
+    expect(last_message(page)).to_contain_text("tokens/s")
+    expect(editor).to_have_value("Count on")
+    page.keyboard.press("Escape")
+    finished(page, "One two three")
+
+    send(page, "More")
+    expect(last_message(page)).to_contain_text("Four")
+    page.get_by_label("System prompt").fill("Not yet saved")
+    second.release.set()
+    finished(page, "Four five six")
+    expect(page.get_by_label("System prompt")).to_have_value("Not yet saved")
+
+
+def test_two_tabs_tell_of_each_others_changes(ollama, app, page):
+    send(page, "Hi")
+    finished(page, "OK.")
+    other = page.context.new_page()
+    other.goto(page.url)
+    finished(other, "OK.")
+    for tab, prompt in ((page, "Speak French."), (other, "Speak German.")):
+        tab.get_by_label("System prompt").fill(prompt)
+        tab.get_by_label("System prompt").press("Control+Enter")
+        until(lambda prompt=prompt: any(prompt in str(body) for body in ollama.rendered))
+    expect(other.get_by_text("Your edit has replaced theirs.")).to_be_visible()
+    send(page, "Again")
+    expect(page.get_by_text("Another tab changed this chat’s system prompt.")).to_be_visible()
+    expect(page.get_by_label("System prompt")).to_have_value("Speak German.")
+    page.get_by_text("The replaced prompt").click()
+    expect(page.get_by_text("Speak French.")).to_be_visible()
+
+
+def test_a_tap_opens_a_chat_and_the_list_keeps_its_place(start_app, engine, settings, browser):
+    chats = engine.owner.store.chats
+    for number in range(40):
+        chats.add(Chat(settings=settings, title=f"Chat {number}", updated=time.time() - number * 86_400))
+    with browser.new_context(has_touch=True, viewport={"width": 1440, "height": 900}) as context:
+        page = context.new_page()
+        page.goto(start_app().url)
+        expect(button(page, "Chat 8")).to_be_in_viewport()
+        row = page.locator(".pn-chat").nth(1).bounding_box()
+        page.touchscreen.tap(row["x"] + row["width"] - 8, row["y"] + 12)
+        expect(page.locator(".pn-chat.pn-on")).to_have_text("Chat 1")
+        choose(page, "Delete").dblclick()
+        button(page, "Show more").click()
+        expect(page.locator(".pn-chat")).to_have_count(39)
+        expect(button(page, "Chat 29")).to_be_in_viewport()
+    assert [listing.title for listing in chats.deleted(5)] == ["Chat 1"]
+
+
+def test_suggestions_come_from_tools_without_examples():
+    def tool(name, description, source, required=(), **more):
+        return Tool(name, description, {"required": list(required)}, None, source, **more)
+
+    tools = [
+        tool("wipe", "Deletes a parcel.", "post.py", writes=True),
+        tool("track", "Fetches a parcel's place. It is slow.", "post.py", ["parcel_code"]),
+        tool("depots", "Queries the depots", "map.py"),
+    ]
+    assert suggestions(tools)[:2] == [
+        ("Fetch a parcel's place", "track", "parcel code"),
+        ("Query the depots", "depots", ""),
+    ]
+    assert [one.tool for one in suggestions([])] == [""] * 4

@@ -86,7 +86,7 @@ def test_a_figure_is_marked_where_it_stands_and_nowhere_else():
     html = to_html(text, figures)
     marks = re.findall(r'<span class="pn-(\w+)"[^>]*>([^<]*)</span>(.{5})', html)
     assert marks == [("traced", "2044", "</str"), ("traced", "A-1", "</cod"), ("unsupported", "3", " days")]
-    assert "Result of get\n“id &quot;2044&quot; &#60;b&gt;”" in html
+    assert "Result of get:\nid &quot;2044&quot; &#60;b&gt;" in html
 
 
 def test_diagrams_are_split_out_and_other_viewers_are_judged():

@@ -127,7 +127,7 @@ def _marked(token: Token, start: int, end: int) -> str:
     for first, last, figure in token.meta["marks"]:
         first, last = max(first, start), min(last, end)
         if first < last:
-            tip = f"{figure.source}\n“{figure.quote}”" if figure.source else UNSUPPORTED
+            tip = f"{figure.source}:\n{figure.quote}" if figure.source else UNSUPPORTED
             look = "pn-traced" if figure.source else "pn-unsupported"
             mark = f'<span class="{look}" tabindex="0" data-tip="{escape(tip).replace("&lt;", "&#60;")}">'
             parts += [escape(token.content[start:first]), mark, escape(token.content[first:last]), "</span>"]

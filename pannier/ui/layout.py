@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from html import escape
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from pannier.core.errors import PannierError
 from pannier.ui.text import plain
@@ -27,6 +28,15 @@ def show_error(text: str) -> None:
     st.error("".join(part if at % 2 else plain(part) for at, part in enumerate(parts)), icon=":material/error:")
 
 
+def dialog_is_open() -> bool:
+    """A rerun would close the dialog and lose its text. So the caller holds back, and the page reruns on closing."""
+    context = get_script_run_ctx()
+    is_open = bool(context and context.has_dialog_opened)
+    if is_open:
+        st.html('<i class="pn-resume"></i>')
+    return is_open
+
+
 @contextmanager
 def errors_shown() -> Iterator[None]:
     try:
@@ -37,6 +47,6 @@ def errors_shown() -> Iterator[None]:
 
 def show_fault(error: Exception) -> bool:
     """Stands in for Streamlit's traceback, which goes to the terminal only."""
-    fault = "Pannier hit a fault of its own; reload the page. Your chats are safe, and the terminal has the details."
+    fault = "Pannier hit a fault of its own; reload the page. The terminal has the details."
     show_error(str(error) if isinstance(error, PannierError) else fault)
     return True

@@ -1,20 +1,34 @@
 """What one browser tab has open. Session state holds the open chat; SQLite holds the truth."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from pannier.chat.conversation import Conversation
 from pannier.chat.dialogue import Dialogue
 from pannier.chat.job import Job
-from pannier.core.messages import Chat, Message
+from pannier.core.messages import Chat, Message, new_id
 from pannier.core.settings import Settings
-from pannier.defaults import remember_settings, starting_settings
+from pannier.defaults import new_chat_settings, remember_settings, starting_settings
 from pannier.engine import Engine
 from pannier.store.user import User
 from pannier.ui import server
 
 CHAT_PAGE = "pages/chat.py"
+
+
+@dataclass
+class Unsent:
+    """What waits for a chat's next message. The browser itself keeps what the user types."""
+
+    files: dict[str, bytes] = field(default_factory=dict)
+    text: str = ""  # for the chat box
+    text_id: str = ""  # lets the browser put it there once, however often the page is drawn
+
+    def offer(self, text: str) -> None:
+        self.text, self.text_id = text, new_id()
 
 
 @dataclass
@@ -26,12 +40,18 @@ class Tab:
     focus_id: int | None = None  # a message to draw last, in place of the latest
     drawn_head_id: int | None = 0  # the chat's last message, once a whole page that ends with it has been drawn
     just_sent: Job | None = None
-    staged: dict[str, bytes] = field(default_factory=dict)  # files for the next message
-    prefill: str | None = None
+    unsent_by_chat: defaultdict[str | None, Unsent] = field(default_factory=lambda: defaultdict(Unsent))
+    started_here: bool = False  # the open chat grew out of the empty page
+    clash: tuple[Settings, Settings] | None = None  # the settings that this tab had, and those that another saved
     problem: str = ""  # why the last click did nothing
     undo_id: str | None = None  # the chat that was just deleted
     more_chats: int = 0
+    folder: str | None = None  # the one whose chats are listed
     url_chat_id: str | None = None
+
+    @property
+    def unsent(self) -> Unsent:
+        return self.unsent_by_chat[self.chat_id]
 
 
 def engine() -> Engine:
@@ -50,7 +70,13 @@ def tab() -> Tab:
 
 
 def settings() -> Settings:
-    return tab().settings
+    """Returns the open chat's settings as stored, so that a change starts from what another tab has saved."""
+    if published := user().published:
+        return published.settings
+    current, stored = tab(), chat()
+    if stored and stored.settings != current.settings:
+        current.clash, current.settings = (current.settings, stored.settings), stored.settings
+    return current.settings
 
 
 def set_settings(new: Settings) -> None:
@@ -70,7 +96,7 @@ def conversation() -> Conversation:
     if current := chat():
         return Conversation(engine(), user(), current.id)
     started = Conversation.new(engine(), user(), settings())
-    tab().chat_id = started.chat_id
+    tab().chat_id, tab().started_here = started.chat_id, True
     return started
 
 
@@ -84,10 +110,11 @@ def select_chat(chat_id: str | None) -> None:
     """Makes a chat the open one, with its settings. None starts a new one."""
     current = tab()
     current.chat_id, current.history, current.earlier, current.focus_id = chat_id, [], 0, None
+    current.started_here, current.clash = False, None
     if found := chat():
         current.settings = found.settings
     else:
-        current.chat_id = None
+        current.chat_id, current.settings = None, new_chat_settings(engine(), user(), current.settings)
 
 
 def open_chat(chat_id: str | None, message_id: int | None = None) -> None:
@@ -103,8 +130,9 @@ def open_chat(chat_id: str | None, message_id: int | None = None) -> None:
 
 def follow_url() -> None:
     """Keeps the open chat's id in the URL, so that a reload or the Back button finds it."""
-    current, in_url = tab(), st.query_params.get("chat")
-    if in_url and in_url != current.url_chat_id:
+    current, in_url, context = tab(), st.query_params.get("chat"), get_script_run_ctx()
+    # A link to a page drops the id too, so its absence means the empty page only after Back or Forward.
+    if in_url != current.url_chat_id and (in_url or (context and context.is_history_navigation)):
         select_chat(in_url)
     current.url_chat_id = current.chat_id
     if current.chat_id != in_url:
@@ -112,8 +140,8 @@ def follow_url() -> None:
 
 
 def stage(name: str, data: bytes) -> None:
-    tab().staged[name] = data
+    tab().unsent.files[name] = data
 
 
 def prefill(text: str) -> None:
-    tab().prefill = text
+    tab().unsent.offer(text)

@@ -1,10 +1,14 @@
 // Gives the page's plain HTML buttons their effect. One listener serves them all, where a Streamlit widget for each
 // would be redrawn at every click.
 
-const DRAFT_EVERY_MS = 50;
+// Where a quick second click is meant as a second click.
+const REPEATABLE = "[data-action=switch], .stNumberInput button";
+
+const find = (selector) => document.querySelector(selector);
+const openDialog = () => find(".stDialog [role=dialog]");
 
 async function copy(button) {
-  const text = decodeURIComponent(button.dataset.copy);
+  const text = button.dataset.copy ? decodeURIComponent(button.dataset.copy) : button.previousSibling?.textContent ?? "";
   if (navigator.clipboard) {
     await navigator.clipboard.writeText(text);
   } else {
@@ -19,37 +23,124 @@ async function copy(button) {
   setTimeout(() => (button.dataset.icon = "content_copy"), 1200);
 }
 
-export default function ({ data, setTriggerValue }) {
-  let timer = null;
+let katex = null;
 
-  function click(event) {
-    const button = event.target.closest("button[data-action], button[data-copy]");
+async function finishReplies() {
+  for (const code of document.querySelectorAll(".pn-code > pre:last-child")) {
+    const button = '<button class="pn-icon" data-copy data-icon="content_copy" aria-label="Copy the code"></button>';
+    code.insertAdjacentHTML("afterend", button);
+  }
+  if (!find("code.pn-math")) return;
+  katex ??= (await import(new URL(KATEX, location))).default;
+  for (const code of document.querySelectorAll("code.pn-math")) {
+    const formula = Object.assign(document.createElement("span"), { className: code.className, dir: "ltr" });
+    const displayMode = code.matches(".pn-display");
+    katex.render(code.textContent, formula, { displayMode, throwOnError: false, strict: false, maxSize: 20 });
+    code.replaceWith(formula);
+  }
+}
+
+// Streamlit drops the chat's id at a change of page, and Pannier puts it back: two steps for Back to undo.
+history.pushState = (state, title, address) => {
+  const url = new URL(address, location);
+  if (url.pathname !== location.pathname) url.search ||= location.search;
+  History.prototype.pushState.call(history, state, title, url);
+};
+
+function guardClicks(listen) {
+  listen("click", (event) => {
+    const { target, detail } = event;
+    const isSecond = detail > 1 && target.closest("button") && !target.closest(REPEATABLE);
+    if (isSecond) event.stopPropagation();
+  });
+  // A slip beside a dialog must not throw away what was typed in it. Escape and its own button still close it.
+  listen("input", ({ target }) => target.closest("[role=dialog]")?.setAttribute("data-typed", ""));
+  for (const kind of ["pointerdown", "mousedown", "click"]) {
+    listen(kind, (event) => {
+      const typedIn = find("[data-typed]");
+      if (typedIn && event.target !== typedIn && event.target.contains(typedIn)) event.stopPropagation();
+    });
+  }
+  // A finger cannot point first, so the page must not put a button under it as it lands.
+  listen("pointerover", ({ pointerType }) => (document.documentElement.dataset.pointer = pointerType));
+}
+
+function shortcut(event) {
+  const { key, target, shiftKey } = event;
+  const [inBox, command] = [target === chatBox(), event.ctrlKey || event.metaKey];
+  if (openDialog() || event.isComposing) return null;
+  if (command && shiftKey && key.toLowerCase() === "o") return () => find(".pn-new").click();
+  if (command && key === "k") return () => find(".st-key-chat_search input").focus();
+  if (key === "Escape" && shiftKey) return () => chatBox()?.focus();
+  if (key === "Escape" && inBox && find(".pn-live")) return () => find(".pn-stop").click();
+  if (key === "ArrowUp" && inBox && !target.value) {
+    return () => [...document.querySelectorAll("[data-action=edit]")].at(-1)?.click();
+  }
+  const step = { ArrowDown: 1, ArrowUp: -1 }[key];
+  const list = step && target.closest(".pn-menu, .pn-chats");
+  const items = list && [...list.querySelectorAll(".pn-title, .pn-item:not([hidden])")];
+  return items && (() => items[items.indexOf(target) + step]?.focus());
+}
+
+export default function ({ data, setTriggerValue }) {
+  const listening = new AbortController();
+  const { signal } = listening;
+  const listen = (kind, handle) => document.addEventListener(kind, handle, { capture: true, signal });
+  const act = (name, target = "") => setTriggerValue("action", { name, target });
+  let used = null; // the button that was last used from the keyboard, and how to find it once it has been redrawn
+  let dialogWasOpen = false;
+
+  function click({ target, detail }) {
+    const button = target.closest("button[data-action], button[data-copy], button[data-menu]");
     if (!button) return;
-    if ("copy" in button.dataset) copy(button);
-    else setTriggerValue("action", { name: button.dataset.action, target: button.dataset.target });
-    // On a phone, the sidebar covers the chat that was just opened.
-    if (button.dataset.action === "open" && matchMedia("(max-width: 768px)").matches) {
-      document.querySelector("[data-testid=stSidebarCollapseButton] button")?.click();
-    }
+    if ("copy" in button.dataset) return copy(button);
+    if ("menu" in button.dataset) return openMenu(button);
+    const { action, target: subject } = button.dataset;
+    const place = button.closest(".pn-switcher")?.dataset.place;
+    const again = place ? `[data-place=${place}] :enabled` : `[data-action=${action}][data-target="${CSS.escape(subject)}"]`;
+    used = detail ? null : { button, again };
+    button.closest("[popover]")?.hidePopover();
+    act(action, subject);
+    if (action !== "open") return;
+    if (chatBox()) showDraft(chatBox(), subject);
+    // On a phone, the sidebar covers the chat that was just opened, and so would the keyboard.
+    if (matchMedia("(max-width: 768px)").matches) find("[data-testid=stSidebarCollapseButton] button")?.click();
+    else if (document.documentElement.dataset.pointer !== "touch") chatBox()?.focus();
   }
 
-  function type({ target }) {
-    if (timer || target.dataset.testid !== "stChatInputTextArea") return;
-    timer = setTimeout(() => {
-      timer = null;
-      if (!target.value) return;
-      const body = JSON.stringify({ key: data.draftKey, text: target.value.slice(0, data.draftLimit) });
-      fetch("api/draft", { method: "POST", body }).catch(() => {});
-    }, DRAFT_EVERY_MS);
+  function keepFocus() {
+    if (!used || openDialog() || (used.button.isConnected && used.button.checkVisibility())) return;
+    if (document.activeElement === document.body || document.activeElement === used.button) {
+      [find(used.again), chatBox()].find((one) => one?.checkVisibility())?.focus({ preventScroll: true });
+    }
+    used = null;
+  }
+
+  function resumeAfterDialog() {
+    if (dialogWasOpen && !openDialog() && find(".pn-resume")) act("resume");
+    dialogWasOpen = Boolean(openDialog());
   }
 
   // Dialogs stand outside the element on which Streamlit says whether the theme is light or dark.
-  document.documentElement.style.colorScheme = getComputedStyle(document.querySelector(".stApp")).colorScheme;
+  document.documentElement.style.colorScheme = getComputedStyle(find(".stApp")).colorScheme;
 
-  const listening = new AbortController();
-  document.addEventListener("click", click, listening);
-  document.addEventListener("input", type, listening);
-  followChat(listening);
+  guardClicks(listen);
+  keepDrafts(listen, signal, data);
+  document.addEventListener("click", click, { signal });
+  listen("keydown", (event) => {
+    const run = shortcut(event);
+    if (!run) return;
+    event.preventDefault();
+    run();
+  });
+  const jobs = [syncBox, finishReplies, keepFocus, resumeAfterDialog, followChat(listen, signal), showTips(listen, signal)];
+  const afterDrawing = () => jobs.forEach((job) => job());
+  const watcher = new MutationObserver(afterDrawing);
+  watcher.observe(document.body, { subtree: true, childList: true });
+  afterDrawing();
   document.documentElement.dataset.bridged = "";
-  return () => listening.abort();
+  return () => {
+    listening.abort();
+    watcher.disconnect();
+  };
 }

@@ -1,6 +1,7 @@
 """What the HTML buttons in the transcript and the chat list do."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
@@ -11,17 +12,22 @@ from pannier.memory.pins import toggle_pin
 from pannier.ui import session
 from pannier.ui.chat import dialogs, drafts
 from pannier.ui.chat.composer import send
-from pannier.ui.chat.transcript import load_earlier
+from pannier.ui.chat.transcript import load_earlier, switch_version
+from pannier.ui.mcp.picker import picker_dialog
 from pannier.ui.text import plain
 
 _ASSETS = Path(__file__).parents[1] / "assets"
-_BRIDGE = "\n".join((_ASSETS / name).read_text("utf-8") for name in ("follow.js", "bridge.js"))
+_SCRIPTS = ("follow.js", "box.js", "pointing.js", "bridge.js")
 _OPEN_A_CHAT = ("open", "undo")
+_NOT_IN_AN_ASSISTANT = {"retry_with", "pin", "inspect", "keep", "memory", "tools", "template", "picker"}
 
 
 @st.cache_resource(show_spinner=False)
 def _bridge() -> Callable[..., dict[str, dict[str, str] | None]]:
-    return st.components.v2.component("pannier_bridge", js=_BRIDGE, isolate_styles=False)
+    # Streamlit ships KaTeX under a name that changes with each release. Without it, a formula shows as its TeX.
+    katex = next((Path(st.__file__).parent / "static/static/js").glob("katex.*.js"), Path("katex.js")).name
+    scripts = [f'const KATEX = "static/js/{katex}";', *((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS)]
+    return st.components.v2.component("pannier_bridge", js="\n".join(scripts), isolate_styles=False)
 
 
 def handle_actions(*, on_chat_page: bool) -> None:
@@ -39,6 +45,8 @@ def handle_actions(*, on_chat_page: bool) -> None:
 
 
 def _act(name: str, target: str) -> None:
+    if name in _NOT_IN_AN_ASSISTANT and session.user().published:
+        raise PannierError("This assistant does not offer that.")
     if name in _ON_MESSAGE:
         message = session.user().store.messages.get(int(target))
         if message is None or message.chat_id != session.tab().chat_id:
@@ -53,9 +61,23 @@ def _retry(reply: Message) -> None:
     session.conversation().retry(reply, session.settings())
 
 
-def _switch(message: Message) -> None:
-    session.tab().focus_id = None
-    session.conversation().open_branch(message.id)
+def _go_on(reply: Message) -> None:
+    if session.conversation().chat.head_id == reply.id:  # not again at a second click
+        session.conversation().go_on(session.settings())
+
+
+def _suggest(text: str) -> None:
+    if not session.chat():  # not again at a second click
+        send(text)
+
+
+def _stop(_: str) -> None:
+    if session.chat():
+        session.conversation().stop()
+
+
+def _pin_chat(chat_id: str, *, pinned: bool) -> None:
+    session.user().store.chats.pin(chat_id, pinned)
 
 
 def _inspect(reply: Message) -> None:
@@ -68,6 +90,18 @@ def _keep(reply: Message) -> None:
     from pannier.ui.compare.keep import keep_dialog
 
     keep_dialog(reply)
+
+
+def _rate(reply: Message, *, good: bool) -> None:
+    from pannier.ui.feedback import rate_dialog
+
+    rate_dialog(reply, good=good)
+
+
+def _template(_: str) -> None:
+    from pannier.ui.prompts.template_form import template_dialog
+
+    template_dialog()
 
 
 def _export(chat_id: str) -> None:
@@ -91,31 +125,39 @@ def _undo(chat_id: str) -> None:
     session.select_chat(chat_id)
 
 
-def _more_chats(shown: str) -> None:
-    session.tab().more_chats = int(shown)
-
-
 _ON_MESSAGE: dict[str, Callable[[Message], object]] = {
     "retry": _retry,
     "retry_with": dialogs.retry_with,
-    "go_on": lambda _: session.conversation().go_on(session.settings()),
+    "go_on": _go_on,
     "edit": dialogs.edit,
-    "switch": _switch,
+    "switch": switch_version,
     "pin": lambda message: toggle_pin(session.user().store, message),
     "inspect": _inspect,
     "keep": _keep,
+    "rate_up": partial(_rate, good=True),
+    "rate_down": partial(_rate, good=False),
 }
 _ON_TEXT: dict[str, Callable[[str], object]] = {
-    "suggest": send,
+    "suggest": _suggest,
+    "prefill": session.prefill,
+    "stop": _stop,
+    "resume": lambda _: None,  # the rerun is all that is wanted
     "earlier": lambda _: load_earlier(),
     "latest": lambda _: session.select_chat(session.tab().chat_id),
     "memory": lambda _: st.switch_page("pages/memory.py"),
     "tools": lambda _: st.switch_page("pages/tools.py"),
-    "unstage": lambda name: session.tab().staged.pop(name, None),
+    "template": _template,
+    "picker": lambda _: picker_dialog(),
+    "unstage": lambda name: session.tab().unsent.files.pop(name, None),
+    "clash_seen": lambda _: setattr(session.tab(), "clash", None),
     "open": lambda chat_id: session.select_chat(chat_id or None),
+    "pin_chat": partial(_pin_chat, pinned=True),
+    "unpin_chat": partial(_pin_chat, pinned=False),
     "rename": dialogs.rename,
+    "move": dialogs.move,
     "export": _export,
     "delete": _delete,
     "undo": _undo,
-    "more_chats": _more_chats,
+    "folder": lambda name: setattr(session.tab(), "folder", name or None),
+    "more_chats": lambda shown: setattr(session.tab(), "more_chats", int(shown)),
 }

@@ -16,16 +16,21 @@ def show_approval(job: Job) -> None:
     asked = job.asked
     if asked is None:
         return
+    choices = _CALL_CHOICES if asked.call else _HOST_CHOICES
     if asked.call:
         title = f"Run <code>{escape(asked.call.name)}</code>?"
-        body = "<p>It may change something, so it waits for you.</p>" + markup.block(markup.arguments_text(asked.call))
+        why = "It may change something, so it waits for you."
+        if asked.host:
+            why = f"Nothing has been sent yet. This goes to <code>{escape(asked.host)}</code>."
+            choices = choices | {"chat": "Allow this site for this chat"}
+        body = f"<p>{why}</p>{markup.block(markup.arguments_text(asked.call))}"
     else:
         title = f"Send this chat to {escape(asked.host)}?"
         body = "<p>This model is not on this machine. It gets the messages, files and tool results of the chat.</p>"
     with st.container(border=True, key=f"approval_{asked.id}"):
-        st.html(f'<div class="pn-card"><h4>{title}</h4>{body}</div>')
+        st.html(f'<div class="pn-card" role="alert"><h2>{title}</h2>{body}</div>')
         with st.container(horizontal=True):
-            for position, (decision, label) in enumerate((_CALL_CHOICES if asked.call else _HOST_CHOICES).items()):
+            for position, (decision, label) in enumerate(choices.items()):
                 st.button(
                     label,
                     key=f"{decision}_{asked.id}",

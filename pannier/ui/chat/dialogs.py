@@ -4,9 +4,11 @@ import streamlit as st
 
 from pannier.chat.conversation import TITLE_WIDTH
 from pannier.core.messages import Message
-from pannier.ui import session
+from pannier.store.chats import MAX_FOLDER_LENGTH
+from pannier.ui import server, session
 from pannier.ui.chat.settings_panel import model_label
 from pannier.ui.layout import errors_shown
+from pannier.ui.text import plain
 
 
 @st.dialog("Edit the message", width="medium")
@@ -23,8 +25,8 @@ def edit(question: Message) -> None:
 
 @st.dialog("Retry with another model")
 def retry_with(reply: Message) -> None:
-    models = session.engine().run(session.engine().servers.chat_models())
-    others = [model for model in models if reply.settings is None or model.id != reply.settings.model]
+    session.engine().run(session.engine().servers.chat_models())
+    others = [model for model in server.usable_models() if reply.settings is None or model.id != reply.settings.model]
     if not others:
         st.write("There is no other model yet. The Models page can add a model or a server.")
         return
@@ -44,4 +46,18 @@ def rename(chat_id: str) -> None:
         title = st.text_input("Title", chat.title if chat else "", max_chars=TITLE_WIDTH * 2)
         if st.form_submit_button("Rename", type="primary") and title.strip():
             chats.rename(chat_id, title.strip())
+            st.rerun()
+
+
+@st.dialog("Move to a folder")
+def move(chat_id: str) -> None:
+    chats = session.user().store.chats
+    listing = chats.listing(chat_id)
+    current = listing.folder if listing else ""
+    with st.form("move", border=False):
+        choices = ["", *chats.folders()]
+        chosen = st.radio("Folder", choices, choices.index(current), lambda name: plain(name) or "No folder")
+        new = st.text_input("Or a new one", max_chars=MAX_FOLDER_LENGTH, placeholder="Name")
+        if st.form_submit_button("Move", type="primary"):
+            chats.move_to_folder(chat_id, new.strip() or chosen or "")
             st.rerun()

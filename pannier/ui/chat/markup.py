@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from html import escape
 from urllib.parse import quote
 
+from pannier.core.markdown import direction
 from pannier.core.messages import Call, Message, Note
 from pannier.core.text import counted, duration, shorten
 
@@ -28,8 +29,16 @@ def icon_button(action: str, target: object, icon: str, label: str, *, on: bool 
     )
 
 
-def text_button(action: str, target: object, label: str, look: str = "pn-button") -> str:
-    return f'<button class="{look}" data-action="{action}" data-target="{escape(str(target))}">{escape(label)}</button>'
+def text_button(action: str, target: object, label: str, look: str = "pn-button", **data: str) -> str:
+    """`data` may give an `icon`, and a `tip` that shows when the button is pointed at or focused."""
+    more = "".join(f' data-{name}="{escape(value)}"' for name, value in data.items())
+    named = f' aria-label="{escape(label)}"' * bool(data)  # or the icon's name would be read out too
+    start = f'<button class="{look}" data-action="{action}" data-target="{escape(str(target))}"{more}{named}>'
+    return f"{start}{escape(label)}</button>"
+
+
+def typed(text: str, look: str) -> str:
+    return f'<div class="{look}" dir="{direction(text)}">{escape(text)}</div>'
 
 
 def copy_button(text: str) -> str:
@@ -61,7 +70,8 @@ def step(icon: str, title: str, detail: str, body: str, aside: str = "", look: s
 
 
 def block(text: str, label: str = "") -> str:
-    return f"{f'<h6>{escape(label)}</h6>' if label else ''}<pre>{escape(text)}</pre>"
+    heading = f'<b class="pn-label">{escape(label)}</b>' if label else ""
+    return f'{heading}<pre tabindex="0">{escape(text)}</pre>'
 
 
 def arguments_text(call: Call) -> str:
@@ -98,7 +108,7 @@ def thinking_step(text: str) -> str:
 def _notices(notices: list[str]) -> str:
     lines = "".join(line("info", notice) for notice in notices)
     # A small model's false starts would otherwise bury a one-line answer.
-    return lines if len(notices) < 2 else step("info", counted(len(notices), "note"), " ".join(notices), lines)
+    return lines if len(notices) < 3 else step("info", counted(len(notices), "note"), " ".join(notices), lines)
 
 
 def steps(reply: Message, live: bool = False) -> str:
@@ -107,7 +117,7 @@ def steps(reply: Message, live: bool = False) -> str:
     for round_ in reply.rounds:
         parts.append(thinking_step(round_.thinking))
         if round_.text.strip():
-            parts.append(f'<p class="pn-aside">{escape(round_.text.strip())}</p>')
+            parts.append(typed(round_.text.strip(), "pn-aside"))
         parts += [_call_step(call, live) for call in round_.calls]
     if not live:
         parts.append(thinking_step(reply.thinking))
@@ -116,13 +126,23 @@ def steps(reply: Message, live: bool = False) -> str:
     return f'<div class="pn-steps">{body}</div>' if body else ""
 
 
-def ending(reply: Message, *, can_act: bool = False, is_last: bool = False) -> str:
-    """Returns why a reply is not whole, with the way on."""
+def _unsupported(reply: Message) -> str:
+    found = list(dict.fromkeys(reply.text[one.start : one.end] for one in reply.figures if not one.source))
+    text = f"Not found in the results, the passages or your words: {shorten(', '.join(found), 200)}"
+    return line("help", text, "pn-warn") if found else ""
+
+
+def ending(reply: Message, *, can_act: bool = False, is_last: bool = True) -> str:
+    """Returns what is amiss with a reply, with the way on."""
+    return _unsupported(reply) + _status(reply, can_act, is_last)
+
+
+def _status(reply: Message, can_act: bool, is_last: bool) -> str:
     retry = text_button("retry", reply.id, "Retry") if can_act else ""
     unused = " Later prompts leave this turn out." if reply.is_blank else ""
     match reply.status:
         case "error":
-            return line("error", reply.error, "pn-error pn-box", retry)
+            return line("error", reply.error, "pn-error pn-box", retry) if is_last else line("error", reply.error)
         case "stopped":
             return line("stop_circle", "Stopped." + unused)
         case "running":
@@ -145,10 +165,12 @@ def figures(reply: Message) -> str:
         "" if first is None else f"first token {duration(first)}",
     ]
     tip = (
-        f"{settings.model}, {reply.mode} mode, preset {settings.preset}, temperature {settings.temperature:g}, "
-        f"top-p {settings.top_p:g}, reply length {settings.max_tokens}, context {settings.context}"
+        f"A token is a word or a part of one.\n{settings.model}, {reply.mode} mode, preset {settings.preset}, "
+        f"temperature {settings.temperature:g}, top-p {settings.top_p:g}, reply length {settings.max_tokens}, "
+        f"context {settings.context}"
     )
-    return f'<span class="pn-figures" title="{escape(tip)}">{_dotted(shown)}</span>{remote_badge(reply.remote_host)}'
+    usage_html = f'<span class="pn-figures" tabindex="0" data-tip="{escape(tip)}">{_dotted(shown)}</span>'
+    return usage_html + remote_badge(reply.remote_host)
 
 
 def switcher(message: Message, versions: list[int]) -> str:
@@ -157,7 +179,7 @@ def switcher(message: Message, versions: list[int]) -> str:
     at, last = versions.index(message.id), len(versions) - 1
     back = icon_button("switch", versions[max(at - 1, 0)], "chevron_left", "Previous version", enabled=at > 0)
     forth = icon_button("switch", versions[min(at + 1, last)], "chevron_right", "Next version", enabled=at < last)
-    return f'<span class="pn-switcher">{back}{at + 1}/{len(versions)}{forth}</span>'
+    return f'<span class="pn-switcher" data-place="v{versions[0]}">{back}{at + 1}/{len(versions)}{forth}</span>'
 
 
 def _dotted(parts: Iterable[str]) -> str:

@@ -7,10 +7,13 @@ from html import escape
 import streamlit as st
 
 from pannier.chat.job import Job
+from pannier.core.markdown import settled_length, to_html
 from pannier.core.messages import Message
+from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.chat.approval import show_approval
-from pannier.ui.text import safe_markdown, settled_length
+from pannier.ui.outputs import show_outputs
+from pannier.ui.text import prose, show_markdown
 
 FRAME_SECONDS = 0.08
 # Past this many characters, the finished blocks are left alone and only the rest is sent again.
@@ -29,9 +32,13 @@ def show_reply(reply: Message, footer: str | None = None) -> None:
         with st.container():
             show_structured(reply)
     else:
-        st.markdown(safe_markdown(reply.text), anchors=False)
+        show_markdown(reply.text, reply.figures)
     _html_or_nothing(markup.steps(reply))
     _html_or_nothing(footer or _plain_footer(reply))
+    if any(call.outputs for call in reply.calls):
+        with st.container(key=f"outputs_{reply.id}"):
+            for number, call in enumerate(reply.calls):
+                show_outputs(session.user().store, call, f"{reply.id}_{number}")
 
 
 def _plain_footer(reply: Message) -> str:
@@ -49,7 +56,8 @@ class LiveReply:
     def __init__(self, job: Job, *, with_card: bool = False) -> None:
         self.job = job
         self._tail, self._steps, self._status = st.empty(), st.empty(), st.empty()
-        self._more = st.container(gap=None)
+        st.empty()  # takes the place of a finished reply's outputs, which a container would inherit
+        self._more, self._outputs = st.container(gap=None), st.container(key=f"outputs_{job.reply.id}")
         self._settled = 0
         self._drawn = {"steps": ""}
         self._card = job.asked if with_card else None
@@ -77,17 +85,25 @@ class LiveReply:
         steps = markup.steps(reply, live=not self.job.done)
         if self._changed("steps", steps):
             self._steps.html(steps) if steps else self._steps.empty()
+        self._draw_outputs(reply)
         status = self._status_html(reply)
         if self._changed("status", status):
             self._status.html(status)
 
+    def _draw_outputs(self, reply: Message) -> None:
+        for number, call in enumerate(reply.calls):
+            # Outputs hold widgets, which can be drawn only once in a run.
+            if call.outputs and self._changed(f"outputs {number}", "drawn"):
+                with self._outputs:
+                    show_outputs(session.user().store, call, f"{reply.id}_{number}")
+
     def _draw_text(self, text: str) -> None:
         tail = text[self._settled :]
         if len(tail) > TAIL_CHARACTERS and (length := settled_length(tail)):
-            self._tail.markdown(safe_markdown(tail[:length]), anchors=False)
+            self._tail.html(prose(to_html(tail[:length])))
             self._tail, self._settled, tail = self._more.empty(), self._settled + length, tail[length:]
         if self._changed("text", tail):
-            self._tail.markdown(safe_markdown(tail), anchors=False)
+            self._tail.html(prose(to_html(tail)))
 
     def _status_html(self, reply: Message) -> str:
         job = self.job

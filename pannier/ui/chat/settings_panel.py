@@ -10,13 +10,15 @@ from pannier.core.errors import PannierError
 from pannier.core.settings import ToolMode
 from pannier.prompts.presets import apply_preset, preset_names
 from pannier.servers.base import ModelInfo
-from pannier.ui import session
+from pannier.ui import server, session
 from pannier.ui.mirror import mirrored
 from pannier.ui.text import plain
 
 LONGEST_REPLY = 16_384
 SMALLEST_CONTEXT = 256
-MODES_HELP = "Native is the model's own tool calling. Guided works on any model, and is better for small ones."
+MODES_HELP = "Native is the model's own tool calling. Guided works on any model. Auto chooses for you."
+TOP_P_HELP = "Lower values keep the model to its likelier words."
+CONTEXT_HELP = "How many tokens the model can hold at once. More takes more memory, and a change reloads the model."
 
 
 def model_label(model: ModelInfo) -> str:
@@ -28,11 +30,19 @@ def show_settings() -> None:
         st.rerun()
     settings = session.settings()
     model = _show_model()
+    st.slider("Temperature", 0.0, 2.0, step=0.05, **_bound("temperature", settings.temperature))
+    st.text_area("System prompt", height=88, **_bound("system", settings.system))
+    more = st.expander("More settings", key="more_settings", type="compact", on_change="rerun")
+    if more.open:
+        with more:
+            _show_more(model)
+
+
+def _show_more(model: ModelInfo | None) -> None:
+    settings = session.settings()
     names = list(dict.fromkeys([*preset_names(session.user()), settings.preset]))
     st.selectbox("Preset", **_bound("preset", settings.preset, names))
-    st.slider("Temperature", 0.0, 2.0, step=0.05, **_bound("temperature", settings.temperature))
-    st.text_area("System prompt", height=100, **_bound("system", settings.system))
-    st.slider("Top-p", 0.0, 1.0, step=0.05, **_bound("top_p", settings.top_p))
+    st.slider("Top-p", 0.0, 1.0, step=0.05, help=TOP_P_HELP, **_bound("top_p", settings.top_p))
     if model:
         _show_limits(model)
     st.selectbox("Tool mode", help=MODES_HELP, **_bound("tool_mode", settings.tool_mode, list(get_args(ToolMode))))
@@ -48,7 +58,7 @@ def _show_model() -> ModelInfo | None:
         with suppress(PannierError):  # the page says what is wrong, and how to mend it
             engine.ready.result()
             engine.run(engine.servers.chat_models())
-    labels = {model.id: model_label(model) for model in engine.servers.known}
+    labels = {model.id: model_label(model) for model in server.usable_models()}
     model = engine.servers.match(wanted)
     st.selectbox(
         "Model",
@@ -66,7 +76,8 @@ def _show_limits(model: ModelInfo) -> None:
     reply_length = min(settings.max_tokens, longest)
     st.slider("Reply length", min(16, reply_length), longest, step=16, **_bound("max_tokens", reply_length))
     if model.window > SMALLEST_CONTEXT:
-        st.slider("Context size", SMALLEST_CONTEXT, model.window, step=256, **_bound("context", window))
+        bound = _bound("context", window)
+        st.slider("Context size", SMALLEST_CONTEXT, model.window, step=256, help=CONTEXT_HELP, **bound)
     if "thinking" in model.capabilities:
         st.toggle("Think before answering", **_bound("think", settings.think))
 
@@ -85,4 +96,5 @@ def _store(field: str, value: Any) -> None:
     except PannierError as error:
         st.toast(plain(str(error)), icon=":material/error:")
     # These change the prompt itself, which the pages show and the model reads ahead.
-    st.session_state.redraw_page = field in ("model", "preset", "system", "context", "think", "tool_mode")
+    changes_prompt = field in ("model", "preset", "system", "context", "think", "tool_mode")
+    st.session_state.redraw_page = changes_prompt or session.tab().clash is not None

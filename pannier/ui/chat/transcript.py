@@ -1,7 +1,6 @@
 """The open branch of a chat. Only its latest messages are drawn, so a long chat is as quick as a short one."""
 
 import time
-from html import escape
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ from pannier.memory.pins import pinned_ids
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.chat.reply import FRAME_SECONDS, LiveReply, show_reply
+from pannier.ui.layout import dialog_is_open
 
 DRAWN = 10
 # The first drawn message moves on in rare, large steps, because each move redraws them all.
@@ -25,11 +25,19 @@ NEXT_TURN = "next_turn"
 QUICK_REPLY_SECONDS = 0.03
 # The rest of the page catches up after this long. Until then it takes no time from the model, but the sidebar waits.
 ALONE_SECONDS = 2
+BEHIND_DIALOG_SECONDS = 0.5
+
+_WORKBENCH = (
+    ("retry_with", "swap_horiz", "Retry with…"),
+    ("inspect", "manage_search", "Inspect"),
+    ("keep", "fact_check", "Keep as a check"),
+)
+_RATINGS = (("rate_up", "thumb_up", "Good reply"), ("rate_down", "thumb_down", "Bad reply"))
 
 
 class Marks(NamedTuple):
     pinned: set[int]
-    folded: dict[int, int]  # how many messages are folded, by the id of the last
+    compacted: dict[int, int]  # how many messages a compaction covers, by the id of the last
     head_id: int | None
 
 
@@ -53,6 +61,18 @@ def load_earlier() -> None:
     tab.earlier, tab.history = len(tab.history), []
 
 
+def switch_version(message: Message) -> None:
+    """Opens the branch of another version, and keeps that turn among those drawn however long the branch is."""
+    tab, conversation = session.tab(), session.conversation()
+    conversation.open_branch(message.id)
+    first_id = min(tab.history[0].id, message.id) if tab.history else message.parent_id or message.id
+    branch = session.user().store.messages.branch(conversation.chat.head_id, after=first_id - 1)
+    before = sum(one.id < message.id for one in branch)
+    tab.history = branch[: before - before % 2 + DRAWN]
+    tab.earlier = max(len(tab.history) - DRAWN, 0)
+    tab.focus_id = tab.history[-1].id if len(tab.history) < len(branch) else None
+
+
 def show_transcript(chat: Chat, jobs: list[Job]) -> list[LiveReply]:
     """Returns the replies that are still being written."""
     store, running = session.user().store, {job.reply.id: job for job in jobs}
@@ -62,9 +82,13 @@ def show_transcript(chat: Chat, jobs: list[Job]) -> list[LiveReply]:
     st.html(f'<div class="pn-earlier">{earlier}</div>')
     live = []
     for question, reply in pairwise(history):
-        if question.role == "user":
+        job = running.get(reply.id)
+        if job and dialog_is_open():
+            # To follow the reply would keep the script running, and the dialog's buttons waiting behind it.
+            st.fragment(_show_turn, run_every=BEHIND_DIALOG_SECONDS)(question, reply, job, marks)
+        elif question.role == "user":
             with st.container():
-                live.append(_show_turn(question, reply, running.get(reply.id), marks))
+                live.append(_show_turn(question, reply, job, marks))
     if history and history[-1].id != chat.head_id:
         st.html(f'<div class="pn-earlier">{markup.text_button("latest", "", "Go to the latest message")}</div>')
     return list(filter(None, live))
@@ -91,42 +115,37 @@ def _show_turn(question: Message, reply: Message, job: Job | None, marks: Marks)
         if job:
             return LiveReply(job, with_card=True)
         footer = _footer(reply, _shared_buttons(reply, marks), is_last=reply.id == marks.head_id)
-        show_reply(reply, footer + _fold(marks.folded.get(reply.id)))
+        show_reply(reply, footer + _compaction_line(marks.compacted.get(reply.id)))
     return None
 
 
 def _shared_buttons(message: Message, marks: Marks) -> str:
     versions, pinned = session.user().store.messages.versions(message), message.id in marks.pinned
     pin = markup.icon_button("pin", message.id, "keep", "Unpin" if pinned else "Pin", on=pinned)
-    return markup.switcher(message, versions) + markup.copy_button(message.text) + pin
+    return markup.switcher(message, versions) + markup.copy_button(message.text) + pin * (not session.user().published)
 
 
 def _question(question: Message, buttons: str) -> str:
     files = "".join(markup.badge("attach_file", attachment.name) for attachment in question.attachments)
-    bubble = f'<div class="pn-bubble">{escape(question.text)}</div>' if question.text else ""
+    bubble = markup.typed(question.text, "pn-bubble") if question.text else ""
     sent = markup.step("send", "What was sent", "", markup.block(question.sent)) if question.sent else ""
     edit = markup.icon_button("edit", question.id, "edit", "Edit")
-    return (
-        f'<div class="pn-question">{bubble}<div>{files}</div>{sent}<div class="pn-footer">{buttons}{edit}</div></div>'
-    )
+    footer = f'<div class="pn-footer">{buttons}{edit}</div>'
+    return f'<div class="pn-question" data-place="q{question.id}">{bubble}<div>{files}</div>{sent}{footer}</div>'
 
 
 def _footer(reply: Message, buttons: str, is_last: bool) -> str:
-    buttons += "".join(
-        markup.icon_button(action, reply.id, icon, label)
-        for action, icon, label in (
-            ("retry", "refresh", "Retry"),
-            ("retry_with", "swap_horiz", "Retry with…"),
-            ("inspect", "manage_search", "Inspect"),
-            ("keep", "fact_check", "Keep as a check"),
-        )
-    )
+    user = session.user()
+    actions = [("retry", "refresh", "Retry"), *_WORKBENCH * (not user.published), *_RATINGS * (not user.is_owner)]
+    buttons += "".join(markup.icon_button(action, reply.id, icon, label) for action, icon, label in actions)
     ending = markup.ending(reply, can_act=True, is_last=is_last)
-    return f'{ending}<div class="pn-footer"><span>{buttons}</span>{markup.figures(reply)}</div>'
+    figures = "" if user.published else markup.figures(reply)
+    return f'{ending}<div class="pn-footer"><span>{buttons}</span>{figures}</div>'
 
 
-def _fold(count: int | None) -> str:
-    if not count:
+def _compaction_line(count: int | None) -> str:
+    if not count or session.user().published:
         return ""
-    label = f"{counted(count, 'message')} above this line folded into memory"
-    return f'<div class="pn-fold">{markup.text_button("memory", "", label, "pn-link")}</div>'
+    label = f"Compaction: {counted(count, 'message')} above this line"
+    tip = "The model now gets a summary in their place, and recalls details when you ask. Memory shows the summary."
+    return f'<div class="pn-compaction">{markup.text_button("memory", "", label, "pn-link", tip=tip)}</div>'

@@ -1,28 +1,77 @@
-"""An empty chat."""
+"""An empty chat, with things to try."""
 
+import re
+from contextlib import suppress
 from html import escape
+from typing import NamedTuple
 
 import streamlit as st
 
 from pannier.chat.dialogue import Dialogue
+from pannier.core.errors import PannierError
+from pannier.core.text import shorten
+from pannier.prompts.presets import Preset, load_preset
+from pannier.tools.tool import Tool
+from pannier.ui import session
 from pannier.ui.chat import markup
 
-# The first three whose tool is switched on, or that need none, are shown.
-SUGGESTIONS = (
-    ("find_customer_by_email", "What is the plan of bob@demo.local?"),
-    ("get_current_time", "What time is it in Tokyo?"),
-    (None, "Write a haiku about unit tests"),
-    (None, "Explain a hash map in two sentences"),
-    (None, "Write a Python function that reverses a string"),
+SHOWN = 4
+WITHOUT_TOOLS = (
+    "Write a haiku about unit tests",
+    "Explain a hash map in two sentences",
+    "Write a Python function that reverses a string",
+    "Suggest three names for a weather app",
 )
+# This tool's own example asks about someone who is not in its table.
+_BETTER_EXAMPLES = {"find_customer_by_email": "What is the plan of bob@demo.local?"}
+
+
+class Suggestion(NamedTuple):
+    text: str
+    tool: str = ""
+    blank: str = ""  # what the user still has to type; the suggestion then waits in the chat box
+
+
+def suggestions(tools: list[Tool]) -> list[Suggestion]:
+    """Takes one tool of each plugin or server before a second of any, and those that only read first."""
+    ranked, seen = [], list[str]()
+    for tool in sorted(tools, key=lambda tool: (tool.writes and not tool.read_only_hint, not tool.examples)):
+        ranked.append((seen.count(tool.source), len(ranked), tool))
+        seen.append(tool.source)
+    return [*(_for_tool(tool) for *_, tool in sorted(ranked)[:SHOWN]), *map(Suggestion, WITHOUT_TOOLS)][:SHOWN]
+
+
+def _for_tool(tool: Tool) -> Suggestion:
+    if example := _BETTER_EXAMPLES.get(tool.name) or next(iter(tool.examples), ""):
+        return Suggestion(example, tool.name)
+    sentence = re.split(r"\.\s|\n", tool.description.strip())[0].rstrip(".") or f"Run {tool.name}"
+    blank = ", ".join(name.replace("_", " ") for name in tool.parameters.get("required", []))
+    return Suggestion(_as_request(shorten(sentence, 100)), tool.name, blank)
+
+
+def _as_request(sentence: str) -> str:
+    """Turns an English description, "Fetches a page", into "Fetch a page"."""
+    verb, space, rest = sentence.partition(" ")
+    verb = re.sub(r"(?<=ch|sh|ss)es$|(?<=[xo])es$|(?<![sui])s$", "", re.sub(r"(?<=\w\w)ies$", "y", verb))
+    return verb[:1].upper() + verb[1:] + space + rest
+
+
+def _button(suggestion: Suggestion) -> str:
+    text, tool, blank = suggestion
+    if blank:
+        return markup.text_button("prefill", f"{text}. The {blank}: ", f"{text}…", "pn-suggestion", tool=tool)
+    return markup.text_button("suggest", text, text, "pn-suggestion", tool=tool)
 
 
 def show_welcome(dialogue: Dialogue) -> None:
-    names = {None, *(tool.name for tool in dialogue.tools)}
-    texts = [text for needed, text in SUGGESTIONS if needed in names][:3]
-    buttons = "".join(markup.text_button("suggest", text, text, "pn-suggestion") for text in texts)
-    place = f"at {dialogue.model.remote_host}" if dialogue.model.remote_host else "locally"
-    st.html(
-        f'<div class="pn-welcome"><h1>What shall we try?</h1><p><b>{escape(dialogue.model.label)}</b> runs '
-        f"{escape(place)}. You see all that it reads and every tool that it calls.</p><div>{buttons}</div></div>"
-    )
+    published, preset = session.user().published, Preset()
+    with suppress(PannierError):  # a preset that is gone or damaged has only its greeting to lose here
+        preset = load_preset(session.user(), dialogue.settings.preset)
+    chosen = published or preset
+    buttons = "".join(map(_button, list(map(Suggestion, chosen.suggestions)) or suggestions(dialogue.tools)))
+    title, text = published.name if published else "What shall we try?", escape(chosen.greeting)
+    if not (text or published):
+        place = f"at {escape(dialogue.model.remote_host)}" if dialogue.model.remote_host else "locally"
+        text = f"<b>{escape(dialogue.model.label)}</b> runs {place}. "
+        text += "You see all that it reads and every tool that it calls."
+    st.html(f'<div class="pn-welcome"><h1>{escape(title)}</h1><p dir="auto">{text}</p><div>{buttons}</div></div>')

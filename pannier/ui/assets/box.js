@@ -1,0 +1,65 @@
+// Keeps what is typed in the chat box with its chat, through other pages and a reload, and lets the model read ahead.
+
+const STORED = "pannier-drafts";
+const drafts = (window.pannierDrafts ??= JSON.parse(sessionStorage.getItem(STORED) ?? "{}"));
+const shown = (window.pannierBox ??= { box: null, chat: null, drawnChat: null, offers: new Set() });
+
+const chatBox = () => document.querySelector("[data-testid=stChatInputTextArea]");
+
+function setText(box, text) {
+  if (box.value === text) return;
+  // React notices only a value that is set behind its back and then announced.
+  Object.getOwnPropertyDescriptor(HTMLTextAreaElement.prototype, "value").set.call(box, text);
+  box.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+function rememberDraft() {
+  if (shown.box?.isConnected) drafts[shown.chat] = shown.box.value;
+}
+
+function showDraft(box, chat) {
+  rememberDraft();
+  Object.assign(shown, { box, chat });
+  setText(box, drafts[chat] ?? "");
+}
+
+function syncBox() {
+  const [box, bar] = [chatBox(), document.querySelector(".pn-bar")?.dataset];
+  if (!box || !bar) return;
+  const moved = bar.chat !== shown.drawnChat && bar.chat !== shown.chat;
+  // Words typed while the first message made the chat, or before this script ran, belong to it.
+  if ((moved && shown.chat === "" && "started" in bar) || (box !== shown.box && box.value)) {
+    if (shown.chat === "") drafts[""] = "";
+    Object.assign(shown, { box, chat: bar.chat });
+  } else if (moved || box !== shown.box) showDraft(box, bar.chat);
+  shown.drawnChat = bar.chat;
+  if (bar.offer && !shown.offers.has(bar.offerId)) {
+    shown.offers.add(bar.offerId);
+    setText(box, [decodeURIComponent(bar.offer), box.value].filter(Boolean).join("\n"));
+    box.focus();
+  }
+  rememberDraft();
+}
+
+function keepDrafts(listen, signal, { draftKey, draftLimit }) {
+  let [sending, sent] = [false, ""];
+
+  // Each key goes at once, as Enter may be the next. One request at a time keeps them in order.
+  async function readAhead() {
+    if (sending) return;
+    sending = true;
+    while (chatBox()?.value && chatBox().value !== sent) {
+      sent = chatBox().value;
+      const body = JSON.stringify({ key: draftKey, text: sent.slice(0, draftLimit).toWellFormed?.() ?? sent });
+      await fetch("api/draft", { method: "POST", body }).catch(() => {});
+    }
+    [sending, sent] = [false, ""];
+  }
+
+  listen("input", ({ target }) => {
+    if (target !== chatBox()) return;
+    rememberDraft();
+    readAhead();
+  });
+  addEventListener("pagehide", () => sessionStorage.setItem(STORED, JSON.stringify(drafts)), { signal });
+}
