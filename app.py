@@ -20,9 +20,10 @@ PAGES = {
     "prompts": ("Prompts", "edit_note"),
     "compare": ("Compare", "compare"),
     "models": ("Models", "deployed_code"),
+    "data": ("Data", "database"),
     "sharing": ("Share", "ios_share"),
 }
-OWNER_ONLY = {"models"}
+OWNER_ONLY = {"models", "sharing"}
 
 
 def main() -> None:

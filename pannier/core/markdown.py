@@ -1,24 +1,26 @@
 """A model's text as HTML that runs nothing and fetches nothing, for the page and for exports."""
 
+from __future__ import annotations
+
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from html import escape
-from typing import Any, NamedTuple
-
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pannier.core.markdown_rules import HIDDEN_BAR, hide_bars, make_parser
 from pannier.core.messages import Figure
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
 UNSUPPORTED = "Not found in a tool's result, a passage or your own words. Check it before you rely on it."
 # Names of products are often in Latin letters, so fewer than half the words make a text right to left.
 RIGHT_TO_LEFT_SHARE = 0.4
 LONGEST_COLOURED = 20_000
 
-_PARSER = make_parser()
 _URL = re.compile(r"https?://(?:[!#-'*-;=?-Z^-z~]|\(\w*\))+(?<![.,;:!?'*])")
 _BREAK = re.compile(r"&lt;br ?/?&gt;", re.IGNORECASE)
 
@@ -37,7 +39,7 @@ def sections(text: str, figures: Sequence[Figure] = (), *, coloured: bool = Fals
     tokens, found, start = _parse(text, figures), [], 0
 
     def html(part: list[Token]) -> str:
-        rendered: str = _PARSER.renderer.render(part, _PARSER.options, {"coloured": coloured})
+        rendered: str = _parser().renderer.render(part, _parser().options, {"coloured": coloured})
         return rendered.replace(HIDDEN_BAR, "|")
 
     for at, token in enumerate(tokens):
@@ -55,6 +57,8 @@ def direction(text: str) -> str:
 
 def is_portable(text: str) -> bool:
     """Says whether an ordinary Markdown viewer shows every character that Pannier does."""
+    from markdown_it import MarkdownIt
+
     ours, theirs = (
         "".join(token.markup if token.type == "formula" else token.content for token in _leaves(tokens))
         for tokens in (_parse(text), MarkdownIt("js-default").parse(text))
@@ -64,11 +68,21 @@ def is_portable(text: str) -> bool:
 
 def settled_length(text: str) -> int:
     """Returns how much of a growing text is whole blocks, which more text cannot change."""
-    starts = [token.map[0] for token in _PARSER.parse(text) if token.level == 0 and token.map]
+    starts = [token.map[0] for token in _parser().parse(text) if token.level == 0 and token.map]
     # The last block may yet turn out to continue the one before, as "2" does when it becomes "2. item".
     length = _line_starts(text)[starts[-2]] if len(starts) > 1 else 0
     head = text[:length]
     return 0 if head.count("$$") % 2 or head.count("\\[") > head.count("\\]") else length
+
+
+@cache
+def _parser() -> MarkdownIt:
+    parser = make_parser()
+    for kind in ("text", "text_special", "code_inline"):
+        parser.add_render_rule(kind, _text)
+    for kind, rule in (("formula", _formula), ("fence", _code), ("code_block", _code)):
+        parser.add_render_rule(kind, rule)
+    return parser
 
 
 def _line_starts(text: str) -> list[int]:
@@ -82,7 +96,7 @@ def _leaves(tokens: list[Token]) -> Iterator[Token]:
 
 def _parse(text: str, figures: Sequence[Figure] = ()) -> list[Token]:
     text = hide_bars(text)
-    tokens, starts, at = _PARSER.parse(text), _line_starts(text), 0
+    tokens, starts, at = _parser().parse(text), _line_starts(text), 0
     for before, token in zip([None, *tokens], tokens, strict=False):
         if token.nesting == 1 and token.map and (token.level == 0 or token.type == "paragraph_open"):
             token.attrSet("dir", direction(text[starts[token.map[0]] : starts[token.map[1]]]))
@@ -159,10 +173,3 @@ def _coloured(code: str, language: str) -> str:
     except ClassNotFound:
         return escape(code)
     return highlight(code, lexer, HtmlFormatter(nowrap=True)).removesuffix("\n")
-
-
-for _kind in ("text", "text_special", "code_inline"):
-    _PARSER.add_render_rule(_kind, _text)
-_PARSER.add_render_rule("formula", _formula)
-_PARSER.add_render_rule("fence", _code)
-_PARSER.add_render_rule("code_block", _code)

@@ -1,11 +1,14 @@
 """Markdown as models write it. Where CommonMark would take a character of a sum, a path or a price, it stays."""
 
-import re
+from __future__ import annotations
 
-from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock
-from markdown_it.rules_inline import StateInline
-from markdown_it.rules_inline.state_inline import Delimiter
+import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # an empty chat has no need of it, and starts sooner without
+    from markdown_it import MarkdownIt
+    from markdown_it.rules_block import StateBlock
+    from markdown_it.rules_inline import StateInline
 
 # Stands in for a bar that must not end a table's cell. It is a noncharacter, which Unicode sets aside for such use.
 HIDDEN_BAR = "\ufdd0"
@@ -27,6 +30,8 @@ _PATH_OR_PATTERN = re.compile(r"[:.]\\|\\[^*_$|`#]")
 
 
 def make_parser() -> MarkdownIt:
+    from markdown_it import MarkdownIt
+
     # An image is left as a link, which fetches nothing. A link's definition would vanish, and "&copy" would change.
     parser = MarkdownIt("js-default", {"breaks": True}).disable(["image", "reference", "entity", "text_join"])
     parser.validateLink = _is_address  # type: ignore[method-assign]  # so `handlers[name](event)` is no link
@@ -46,6 +51,8 @@ def _emphasis(state: StateInline, silent: bool) -> bool:
     found = _RUN.match(state.src, state.pos, state.posMax)
     if silent or not found:
         return False
+    from markdown_it.rules_inline.state_inline import Delimiter
+
     run, before, after = found[0], state.src[state.pos - 1 : state.pos], state.src[found.end() : found.end() + 1]
     if name := _UNDERSCORED_NAME.match(state.src, state.pos, state.posMax):
         state.pending += name[0]

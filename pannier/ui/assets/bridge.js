@@ -85,7 +85,7 @@ function shortcut(event) {
 export default function ({ data, setTriggerValue }) {
   const listening = new AbortController();
   const { signal } = listening;
-  const listen = (kind, handle) => document.addEventListener(kind, handle, { capture: true, signal });
+  const listen = (kind, handle) => addEventListener(kind, handle, { capture: true, signal });
   const act = (name, target = "") => setTriggerValue("action", { name, target });
   let used = null; // the button that was last used from the keyboard, and how to find it once it has been redrawn
   let dialogWasOpen = false;
@@ -123,6 +123,8 @@ export default function ({ data, setTriggerValue }) {
 
   // Dialogs stand outside the element on which Streamlit says whether the theme is light or dark.
   document.documentElement.style.colorScheme = getComputedStyle(find(".stApp")).colorScheme;
+
+  find("link[rel~=icon]").href = MARK;
 
   guardClicks(listen);
   keepDrafts(listen, signal, data);

@@ -8,13 +8,13 @@ import streamlit as st
 
 from pannier.core.errors import PannierError
 from pannier.core.messages import Message
-from pannier.memory.pins import toggle_pin
 from pannier.ui import session
 from pannier.ui.chat import dialogs, drafts
 from pannier.ui.chat.composer import send
 from pannier.ui.chat.transcript import load_earlier, switch_version
 from pannier.ui.mcp.picker import picker_dialog
 from pannier.ui.text import plain
+from pannier.ui.theme import MARK
 
 _ASSETS = Path(__file__).parents[1] / "assets"
 _SCRIPTS = ("follow.js", "box.js", "pointing.js", "bridge.js")
@@ -26,7 +26,8 @@ _NOT_IN_AN_ASSISTANT = {"retry_with", "pin", "inspect", "keep", "memory", "tools
 def _bridge() -> Callable[..., dict[str, dict[str, str] | None]]:
     # Streamlit ships KaTeX under a name that changes with each release. Without it, a formula shows as its TeX.
     katex = next((Path(st.__file__).parent / "static/static/js").glob("katex.*.js"), Path("katex.js")).name
-    scripts = [f'const KATEX = "static/js/{katex}";', *((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS)]
+    scripts = [f'const KATEX = "static/js/{katex}", MARK = "{MARK}";']
+    scripts += [(_ASSETS / name).read_text("utf-8") for name in _SCRIPTS]
     return st.components.v2.component("pannier_bridge", js="\n".join(scripts), isolate_styles=False)
 
 
@@ -131,7 +132,7 @@ _ON_MESSAGE: dict[str, Callable[[Message], object]] = {
     "go_on": _go_on,
     "edit": dialogs.edit,
     "switch": switch_version,
-    "pin": lambda message: toggle_pin(session.user().store, message),
+    "pin": lambda message: session.user().store.pins.toggle(message),
     "inspect": _inspect,
     "keep": _keep,
     "rate_up": partial(_rate, good=True),

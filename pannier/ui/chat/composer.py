@@ -1,6 +1,7 @@
 """The chat box, and the bar above it."""
 
 from html import escape
+from pathlib import Path
 from urllib.parse import quote
 
 import streamlit as st
@@ -139,7 +140,9 @@ def _state(dialogue: Dialogue) -> str:
         f'<button class="pn-meter" data-action="memory" data-target="" data-tip="{escape(tip)}">'
         f'<i><i style="width:{min(used / window, 1):.1%}"></i></i>{used:,} / {window:,}</button>'
     )
-    return meter + _tools(dialogue) + markup.remote_badge(dialogue.model.remote_host)
+    library = dialogue.settings.library
+    files = markup.badge("library_books", Path(library).name, f"Answers draw on {library}") if library else ""
+    return meter + _tools(dialogue) + files + markup.remote_badge(dialogue.model.remote_host)
 
 
 def _tools(dialogue: Dialogue) -> str:

@@ -95,10 +95,10 @@ def _call_step(call: Call, live: bool) -> str:
 
 
 def _note_step(note: Note) -> str:
-    icon = "history" if note.source == "recalled" else "attach_file"
+    icon, title = ("history", "Recalled") if note.source == "recalled" else ("description", "Source")
     if not note.text:
         return line(icon, note.label)
-    return step(icon, note.source.capitalize(), note.label, block(note.text, "As the model got it"), look="pn-note")
+    return step(icon, title, note.label, block(note.text, "As the model got it"), look="pn-note")
 
 
 def thinking_step(text: str) -> str:

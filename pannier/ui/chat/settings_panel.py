@@ -39,6 +39,8 @@ def show_settings() -> None:
 
 
 def _show_more(model: ModelInfo | None) -> None:
+    from pannier.ui.memory.library import library_field
+
     settings = session.settings()
     names = list(dict.fromkeys([*preset_names(session.user()), settings.preset]))
     st.selectbox("Preset", **_bound("preset", settings.preset, names))
@@ -46,6 +48,9 @@ def _show_more(model: ModelInfo | None) -> None:
     if model:
         _show_limits(model)
     st.selectbox("Tool mode", help=MODES_HELP, **_bound("tool_mode", settings.tool_mode, list(get_args(ToolMode))))
+    if (folder := library_field(settings.library, key="library")) != settings.library:
+        _store("library", folder)
+        st.rerun()
     if st.button("Save as a preset", icon=":material/bookmark_add:", type="tertiary"):
         from pannier.ui.prompts.save import save_preset_dialog
 

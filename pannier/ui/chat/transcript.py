@@ -9,8 +9,6 @@ import streamlit as st
 from pannier.chat.job import Job
 from pannier.core.messages import Chat, Message
 from pannier.core.text import counted
-from pannier.memory.past import folds
-from pannier.memory.pins import pinned_ids
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.chat.reply import FRAME_SECONDS, LiveReply, show_reply
@@ -77,10 +75,11 @@ def show_transcript(chat: Chat, jobs: list[Job]) -> list[LiveReply]:
     """Returns the replies that are still being written."""
     store, running = session.user().store, {job.reply.id: job for job in jobs}
     history = load_history(chat, streaming=bool(jobs))
-    marks = Marks(pinned_ids(store, chat.id), folds(store, [message.id for message in history]), chat.head_id)
+    compacted = store.compactions.marks([message.id for message in history])
+    marks = Marks(store.pins.message_ids(chat.id), compacted, chat.head_id)
     earlier = markup.text_button("earlier", "", "Show earlier messages") if history and history[0].parent_id else ""
     st.html(f'<div class="pn-earlier">{earlier}</div>')
-    live = []
+    live, unsaved = [], session.engine().jobs.unsaved(session.user().id, chat.id)
     for question, reply in pairwise(history):
         job = running.get(reply.id)
         if job and dialog_is_open():
@@ -88,7 +87,7 @@ def show_transcript(chat: Chat, jobs: list[Job]) -> list[LiveReply]:
             st.fragment(_show_turn, run_every=BEHIND_DIALOG_SECONDS)(question, reply, job, marks)
         elif question.role == "user":
             with st.container():
-                live.append(_show_turn(question, reply, job, marks))
+                live.append(_show_turn(question, unsaved.get(reply.id, reply), job, marks))
     if history and history[-1].id != chat.head_id:
         st.html(f'<div class="pn-earlier">{markup.text_button("latest", "", "Go to the latest message")}</div>')
     return list(filter(None, live))
