@@ -32,7 +32,8 @@ class Hub:
         self._leaving: set[asyncio.Task[None]] = set()
         self._watcher: asyncio.Task[None] | None = None
         self._option = ConfigFile(options.mcp.absolute()) if options.mcp else None
-        self._files = [ConfigFile(Path(path)) for path in preferences.get(_FILES)]
+        self._files: list[ConfigFile] = []
+        self._load_files()
         self._saved, self.damage = Saved(), ""
         try:
             self._saved = Saved.load(self._path)
@@ -188,6 +189,12 @@ class Hub:
         self._files = files
         self._preferences.set(_FILES, [str(file.path) for file in files])
 
+    def _load_files(self) -> bool:
+        """Tells whether the stored list has changed, as it does when a backup is restored."""
+        before = {str(file.path): file for file in self._files}
+        self._files = [before.get(path) or ConfigFile(Path(path)) for path in self._preferences.get(_FILES)]
+        return self._files != list(before.values())
+
     def _all_files(self) -> list[ConfigFile]:
         if self._option is None:
             return self._files
@@ -199,7 +206,7 @@ class Hub:
     async def _watch_files(self) -> None:
         while True:
             await asyncio.sleep(_REREAD_SECONDS)
-            if await asyncio.to_thread(self._reread_files):
+            if self._load_files() | await asyncio.to_thread(self._reread_files):
                 self._apply()
 
     def _listings(self) -> list[Listing]:
@@ -241,7 +248,9 @@ class Hub:
         names = {program: name for name, program in before.items()}
         for one in changed:
             program = self._program(one)
-            if one.name in before or program in names or self._saved.agreed.get(one.key) != one.spec.fingerprint:
+            is_unrecorded = one.name not in before and program not in names
+            # A database may hold rules and no record of programs. They stand for the server that the user agreed to.
+            if not (is_unrecorded and self._saved.agreed.get(one.key) == one.spec.fingerprint):
                 Rules(self._preferences).forget_server(one.name, names.get(program, ""))
         if changed:
             self._preferences.set(_PROGRAMS, before | {one.name: self._program(one) for one in changed})

@@ -99,6 +99,12 @@ def test_a_file_given_on_the_command_line_is_agreed_to_only_as_it_was(launch, fa
     assert launch().hub.servers == []
 
 
+def test_a_restored_list_of_files_is_followed_without_starting_anything(launch, fake):
+    run = launch()
+    run.engine.owner.store.preferences.set(hub._FILES, [str(fake.config())])
+    assert until(lambda: run.hub.servers)[0].status == "off"
+
+
 def test_a_half_saved_file_leaves_its_servers_running(launch, fake):
     run = launch(fake.config())
     fake.file.write_text("{")

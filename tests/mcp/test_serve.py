@@ -20,6 +20,17 @@ def double(number: int) -> str:
     return f"{number * 2} €"
 
 @tool
+def draw() -> list:
+    """Lists sums."""
+    return [{"sum": "=1+1", "value": 2}, {"sum": "2+2", "value": 4}]
+
+@tool
+def paint():
+    """Paints."""
+    from PIL import Image
+    return Image.new("RGB", (2, 2))
+
+@tool
 def leave() -> str:
     """Exits."""
     sys.exit(3)
@@ -45,7 +56,9 @@ def served(tmp_path):
 
 def test_reads_pass_the_gate_and_writes_are_held_back(launch, served):
     run = launch(pannier_mcp("--plugins", served))
-    assert {name: tool.read_only_hint for name, tool in run.tools.items()} == {"double": True, "leave": True}
+    assert {tool.read_only_hint for tool in run.tools.values()} == {True}
+    assert [output.kind for output in run.gated("paint").outputs] == ["image"]
+    assert b"\"'=1+1\",2" in run.gated("draw").outputs[0].data
     assert run.tools["double"].examples == ("What is twice four?",)
     with pytest.raises(ToolError, match=r"sys\.exit"):
         run.call("leave")
@@ -65,6 +78,7 @@ def test_the_flag_serves_writes_and_marks_them(launch, served):
 
 def test_pannier_reads_the_demo_file_as_its_own_client(launch, ollama, settings, home):
     run = launch(pannier_mcp())
+    assert "read_page" not in run.tools
     run.do(run.hub.set_trusted(run.server, True))
     ollama.say(Say(calls=[("read_file", {"path": "demo.txt"})]), "A summary.")
     reply = Conversation.new(run.engine, run.engine.owner, settings).send("Summarize demo.txt", settings).wait(60)
