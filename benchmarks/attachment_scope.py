@@ -50,7 +50,7 @@ def reads_whole(engine: Engine, settings: Settings, message: str) -> bool:
     # Stop would come too late: a server reads a prompt to its end once it has begun.
     with (
         patch("pannier.documents.summary.Summarizer.cover", side_effect=PannierError("whole")),
-        patch("pannier.memory.upkeep.prepare", side_effect=PannierError("part")),
+        patch("pannier.documents.notes.Briefing._parts", side_effect=PannierError("part")),
     ):
         ending = conversation.send(message, settings, [attached]).wait().error
     if ending not in ("whole", "part"):

@@ -1,10 +1,9 @@
 """The time to build a prompt, recall included, as a chat grows. It needs no model."""
 
 import statistics
-import time
-from collections.abc import Callable
 
 from benchmarks.memory import rig
+from benchmarks.memory.library import milliseconds
 from benchmarks.memory.script import load_facts, planted
 from pannier.memory.meter import window_use
 from pannier.memory.recall import MAX_TOKENS, recall
@@ -12,14 +11,8 @@ from pannier.memory.recall import MAX_TOKENS, recall
 ROUNDS = 10
 
 
-def milliseconds(work: Callable[[], object]) -> float:
-    started = time.thread_time()
-    work()
-    return (time.thread_time() - started) * 1000
-
-
 def measure(messages: int) -> tuple[float, float]:
-    """Returns the median for the prompt alone, and with recall, over a whole cycle from one fold to the next."""
+    """Returns the median for the prompt alone, and with recall, over a whole cycle from one compaction to the next."""
     facts = load_facts("a")
     turns = planted(facts, messages // 2, sentences=6)
     with rig.fresh_engine(scripted=True) as engine:
@@ -31,7 +24,7 @@ def measure(messages: int) -> tuple[float, float]:
             dialogue = chat.dialogue()
             for fact in facts:
                 alone.append(milliseconds(lambda: dialogue.at(dialogue.last_id).prompt()))  # noqa: B023
-                whole.append(alone[-1] + milliseconds(lambda: recall(dialogue.memory, fact.asked, MAX_TOKENS)))  # noqa: B023
+                whole.append(alone[-1] + milliseconds(lambda: recall(dialogue.memory, fact.asked, MAX_TOKENS, {})))  # noqa: B023
         return statistics.median(alone), statistics.median(whole)
 
 
@@ -43,7 +36,7 @@ def measure_import(messages: int) -> None:
         meter = statistics.median(milliseconds(lambda: window_use(dialogue.at(dialogue.last_id))) for _ in range(20))
         usage = chat.ask("Hello", 10).usage
         first = usage and usage.first_token_seconds
-        print(f"{messages:,} messages never folded: meter {meter:.1f} ms, first answer after {first:.2f} s")
+        print(f"{messages:,} messages never compacted: meter {meter:.1f} ms, first answer after {first:.2f} s")
 
 
 if __name__ == "__main__":

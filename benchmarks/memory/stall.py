@@ -10,7 +10,7 @@ from pannier.memory.policy import Budget, Policy
 
 FACTS = load_facts("a")[:4]
 SCRIPT = planted(FACTS, 40, sentences=8)
-# It asks for a folded fact, so the wait includes reading what is recalled.
+# It asks for a compacted fact, so the wait includes reading what is recalled.
 QUESTION = FACTS[0].asked
 
 
@@ -32,7 +32,7 @@ def filled(chat: rig.Chat, *, to_the_limit: bool) -> Turns:
 
 def cache(chat: rig.Chat) -> None:
     dialogue = chat.dialogue()
-    chat.engine.run(dialogue.complete(dialogue.request(dialogue.prompt(dialogue.mode.opening("Hi")), max_tokens=1)))
+    chat.engine.run(dialogue.send(dialogue.prompt([{"role": "user", "content": "Hi"}]), "cache", None, max_tokens=1))
 
 
 def with_pannier(model: str, *, idle: bool) -> tuple[Turns, float]:
@@ -47,11 +47,11 @@ def with_pannier(model: str, *, idle: bool) -> tuple[Turns, float]:
                 time.sleep(0.2)
             print(f"The idle work took {time.monotonic() - started:.1f} s")
         usage = chat.ask(QUESTION, 4).usage
-        fold = chat.dialogue().past.fold
-        if not (fold.summary and usage and usage.first_token_seconds):
+        done = chat.dialogue().past.compaction
+        if not (done.summary and usage and usage.first_token_seconds):
             raise SystemExit("There was no summary, so there is nothing to compare.")
         print(
-            f"Folded {fold.count} messages, {fold.tokens_before} to {fold.tokens_after} tokens, in {fold.seconds:.1f} s"
+            f"Compacted {done.count} messages, {done.tokens_before} to {done.tokens_after} tokens, in {done.seconds:.1f} s"
         )
         return turns, usage.first_token_seconds
 

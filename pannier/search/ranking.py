@@ -30,8 +30,10 @@ def scores(question: str, texts: Iterable[str]) -> list[float]:
 
 def vector_bytes(vector: Sequence[float]) -> bytes:
     """Keeps an embedding's direction in a byte for each dimension, a quarter of the room that floats take."""
-    scale = 127 / (max(map(abs, vector)) or 1)
-    return bytes(round(value * scale) % 256 for value in vector)
+    import numpy as np
+
+    values = np.array(vector)
+    return bytes((values * 127 / (abs(values).max() or 1)).round().astype(np.int8))
 
 
 class Vectors:
