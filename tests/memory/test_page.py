@@ -1,37 +1,62 @@
 from playwright.sync_api import expect
 
+from pannier.chat import upkeep
 from pannier.memory.policy import load_policy
 from tests.memory.chats import SUMMARY
 from tests.support.app import until
 
+BADGE = "My badge is QX-7781 <b>![x](x.png)</b>"
 
-def test_compact_edit_pin_and_undo_on_the_page(chat, start_app, page):
-    chat.add(("My badge is QX-7781 <b>![x](x.png)</b>", "Noted."))
+
+def test_the_memory_page(chat, ollama, start_app, page):
+    def click(name):
+        page.get_by_role("button", name=name).click()
+
+    chat.store.chats.rename(chat.id, "Harbour")
+    chat.add((BADGE, "Noted."))
     chat.fill(4)
     page.goto(f"{start_app('--no-tools').url}/memory?chat={chat.id}")
-    expect(page.get_by_text("Nothing has been compacted")).to_be_visible()
+    expect(page.get_by_text("What the model is given of “Harbour”")).to_be_visible()
 
-    page.get_by_role("button", name="Compact now").click()
+    click("Compact now")
     summary = page.get_by_role("textbox", name="Summary")
     expect(summary).to_have_value(SUMMARY)
-    expect(page.locator(".pn-lost")).to_contain_text("My badge is QX-7781 <b>![x](x.png)</b>")
+    expect(page.locator(".pn-lost")).to_contain_text(BADGE)
+    page.get_by_role("combobox", name="Detail").scroll_into_view_if_needed()
+    page.get_by_role("combobox", name="Detail").press_sequentially("QX")
+    page.get_by_role("option", name="QX-7781").click()
+    click("Remove")
+    until(lambda: "QX-7781" not in chat.dialogue().past.summary_text)
+    expect(page.locator(".pn-lost")).to_contain_text("Recalled on demand")
 
     summary.fill("- Boats.")
-    page.get_by_role("button", name="Save edit").click()
+    chat.fill(2)
+    ollama.say("- A newer one.")
+    chat.engine.run(upkeep.compact_now(chat.dialogue()))
+    click("Save edit")
+    expect(page.get_by_text("A newer summary was written while you edited")).to_be_visible()
+    expect(summary).to_have_value("- Boats.")
+    click("Replace it with my edit")
     expect(page.get_by_text("Summary, edited by you")).to_be_visible()
-    assert chat.dialogue().past.compaction.summary == "- Boats."
-    page.get_by_role("button", name="Regenerate").click()
+    click("Undo compaction")
     expect(summary).to_have_value(SUMMARY)
-
-    page.get_by_role("button", name="Undo").click()
-    expect(page.get_by_text("Nothing has been compacted")).to_be_visible()
-
-    page.get_by_role("tab", name="Pins").click()
-    page.get_by_label("Pin a fact").fill("Prices are in **euros**")
-    page.get_by_label("Pin a fact").press("Enter")
-    expect(page.locator(".pn-pinned")).to_contain_text("Prices are in **euros**")
+    click("Redo")
+    expect(summary).to_have_value("- Boats.")
+    click("Regenerate")
+    expect(summary).to_have_value(SUMMARY)
 
     page.get_by_role("tab", name="Settings").click()
     page.get_by_role("slider", name="Latest turns to keep").press("Home")
     until(lambda: load_policy(chat.store).keep_turns == 1)
-    expect(page.get_by_text("8 messages would compaction now, and 1 turn would stay.")).to_be_visible()
+    expect(page.get_by_text("6 messages would be compacted now, and 1 turn would stay.")).to_be_visible()
+
+    page.get_by_role("tab", name="Other chats").click()
+    page.get_by_test_id("stMain").get_by_test_id("stCheckbox").get_by_text("Harbour").click()
+    until(lambda: chat.store.indexes.private_chats() == {chat.id})
+
+    ollama.stop()
+    page.get_by_role("tab", name="Pins").click()
+    page.get_by_label("Pin a fact").fill("Prices are in **euros**")
+    click("Pin in all chats")
+    expect(page.locator(".pn-pinned")).to_contain_text("Prices are in **euros**")
+    assert [pin.chat_id for pin in chat.store.pins.of("")] == [None]
