@@ -119,7 +119,3 @@ def _shrunk_call(call: Call) -> Call:
     if len(call.result) <= SHRUNK_CHARACTERS + len(mark):
         return call
     return call.model_copy(update={"result": call.result[:SHRUNK_CHARACTERS] + mark, "excerpt": True})
-
-
-def folds(store: Store, message_ids: list[int]) -> dict[int, int]:
-    return store.compactions.marks(message_ids)

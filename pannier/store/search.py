@@ -5,10 +5,6 @@ from pannier.search.words import forms, stem, words
 MAX_TYPED_WORDS = 20
 
 
-def indexable(text: str) -> str:
-    return index_text(text)  # OLD
-
-
 def index_text(text: str) -> str:
     """Returns what a full-text index holds of a text. SQL knows this function by the same name."""
     return " ".join(sorted(forms(text)))
