@@ -4,7 +4,7 @@ import io
 
 from PIL import Image, ImageOps
 
-from pannier.documents.passages import Content, Unreadable
+from pannier.documents.content import Content, Unreadable
 
 FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF", "AVIF")
 MAX_MEGAPIXELS = 80

@@ -1,14 +1,28 @@
-"""Reads the text of a PDF, page by page."""
+"""Reads a PDF page by page: its text, its tables, and what was typed into it."""
 
 import io
 import logging
+import re
+from collections import defaultdict
+from itertools import pairwise
+from typing import Any
 
 from pypdf import PageObject, PasswordType, PdfReader
 from pypdf.errors import LimitReachedError
 
-from pannier.documents.passages import Content, Passage, Unreadable, check_length, cite, pack
+from pannier.core.text import storable
+from pannier.documents.content import Content, Unreadable, check_length
+from pannier.documents.read_columns import lines_with_tables
+from pannier.search.passages import Passage, cite, pack
 
 MAX_PAGES = 2000
+MARGIN = 0.13  # of a page's height, at the top and at the bottom
+
+_LOSSES = {
+    "blank": "No text was found on {} (scanned or blank).",
+    "damaged": "Damage kept {} from being read.",
+    "pictures": "Pictures on {} were not read.",
+}
 
 # pypdf reports each flaw that it works around, which would clutter the terminal.
 logging.getLogger("pypdf").setLevel(logging.CRITICAL)
@@ -17,23 +31,23 @@ logging.getLogger("pypdf").setLevel(logging.CRITICAL)
 def read_pdf(data: bytes) -> Content:
     pages = _open(data)
     passages: list[Passage] = []
-    blank, damaged, characters = [], [], 0
+    losses, characters = defaultdict[str, list[tuple[int, int]]](list), 0
     for number, page in enumerate(pages, 1):
-        text = _page_text(page)
-        if text is None:
-            damaged.append((number, number))
-        elif not text:
-            blank.append((number, number))
-        else:
-            characters += len(text)
-            check_length(characters)
-            passages += pack(Passage(number, number, f"{line}\n") for line in text.splitlines())
-    if not passages and (damaged or not pages):
+        try:
+            lines, loss = _Page(page).read()
+        except LimitReachedError as error:
+            raise Unreadable("has a page that is too large once unpacked; print it to a new PDF.") from error
+        except Exception:
+            lines, loss = [], "damaged"
+        losses[loss].append((number, number))
+        characters += sum(len(line) for line, _ in lines)
+        check_length(characters)
+        passages += pack(Passage(number, number, line, header) for line, header in lines)
+    if not passages and (losses["damaged"] or not pages):
         raise Unreadable("is damaged: none of its pages can be read; save or download it again.")
     if not passages:
         raise Unreadable("has no text, so it is probably a scan; run it through OCR, or attach its pages as images.")
-    remarks = [f"No text was found on {cite('page', blank)} (scanned or blank)."] if blank else []
-    remarks += [f"Damage kept {cite('page', damaged)} from being read."] if damaged else []
+    remarks = [remark.format(cite("page", losses[loss])) for loss, remark in _LOSSES.items() if losses[loss]]
     return Content("page", len(pages), passages, remark=" ".join(remarks))
 
 
@@ -54,11 +68,89 @@ def _open(data: bytes) -> list[PageObject]:
         raise Unreadable("is damaged and cannot be opened as a PDF; save or download it again.") from error
 
 
-def _page_text(page: PageObject) -> str | None:
-    try:
-        # A faulty font can yield half of a surrogate pair, which SQLite refuses.
-        return page.extract_text().encode(errors="replace").decode().replace("\0", "").strip()
-    except LimitReachedError as error:
-        raise Unreadable("has a page that is too large once unpacked; print it to a new PDF.") from error
-    except Exception:
-        return None
+class _Page:
+    """Notes where things are drawn while pypdf reads the text, since a second reading would double the time."""
+
+    def __init__(self, page: PageObject) -> None:
+        self._page, self._size, self._picture_area = page, 10.0, 0.0
+        self._runs = defaultdict[int, list[tuple[float, float]]](list)  # on each baseline: where text starts and ends
+        self._labels: list[tuple[float, float, str]] = []
+
+    def read(self) -> tuple[list[tuple[str, str]], str]:
+        """Returns each line with the header of its table, and the kind of loss if there is one."""
+        page, box = self._page, self._page.mediabox
+        text = _clean(page.extract_text(visitor_operand_after=self._see, visitor_text=self._see_text))
+        pictured = self._picture_area / abs(box.width * box.height or 1)
+        is_stamp = len(text) < 300 and not any(MARGIN < (y - box.bottom) / box.height < 1 - MARGIN for y in self._runs)
+        lines = [] if pictured > 0.5 and is_stamp else [(f"{line}\n", "") for line in text.splitlines()]
+        if lines and self._has_columns():
+            lines = lines_with_tables(self._layout(), text) or lines
+        loss = "blank" if not lines else "pictures" if pictured > 0.03 else ""
+        return lines + [(f"{_clean(entry)}\n", "") for entry in dict.fromkeys(self._entries())], loss
+
+    def _see(self, operator: bytes, operands: Any, cm: Any, tm: Any) -> None:
+        if operator in (b"Tj", b"TJ", b"'") and operands:
+            x, y = _place(cm, tm)
+            em = self._size * abs(tm[0] * cm[0])
+            for part in operands[0] if operator == b"TJ" else operands[:1]:
+                if isinstance(part, bytes | str):  # a guess at its width; a NUL is half of a two-byte letter
+                    start, x = x, x + (len(part) - (part.count(0) if isinstance(part, bytes) else 0)) * em / 2
+                    self._runs[round(y)].append((start, x + em * 0.8))
+                else:
+                    x -= part * em / 1000
+        elif operator == b"Tf" and len(operands) > 1:
+            self._size = abs(operands[1])
+        elif operator in (b"Do", b"INLINE IMAGE"):
+            self._picture_area += abs(cm[0] * cm[3] - cm[1] * cm[2])
+
+    def _see_text(self, text: str, cm: Any, tm: Any, *_: Any) -> None:
+        if text.strip():
+            self._labels.append((*_place(cm, tm), text))
+
+    def _has_columns(self) -> bool:
+        lines = (sorted(runs) for runs in self._runs.values() if len(runs) > 1)
+        gaps = [sum(end < start for (_, end), (start, _) in pairwise(runs)) for runs in lines]
+        return sum(map(bool, gaps)) > 1 and max(gaps) > 1
+
+    def _layout(self) -> str:
+        try:
+            return _clean(self._page.extract_text(extraction_mode="layout", layout_mode_space_vertically=False))
+        except Exception:  # the plain text will do
+            return ""
+
+    def _entries(self) -> list[str]:
+        """Returns the filled form fields and the notes, which are no part of the page's text."""
+        entries = []
+        for note in filter(None, (one.get_object() for one in self._page.annotations or [])):
+            if note.get("/Subtype") != "/Widget":
+                entries += [f"Note: {note['/Contents']}"] if note.get("/Contents") and "/A" not in note else []
+                continue
+            value, name = note.get_inherited("/V"), note.get_inherited("/TU") or note.get_inherited("/T", "")
+            if note.get_inherited("/FT") == "/Btn":
+                state = str(note.get("/AS") or value or "/Off")[1:]
+                value = "not ticked" if state == "Off" else f"ticked ({state})"
+            elif isinstance(value, list):
+                value = ", ".join(map(str, value))
+            elif value and not isinstance(value, str):
+                value = "signed"
+            if value:
+                # A field's own name is often a code, such as f1_07[0].
+                label = self._label(note["/Rect"]) if re.search(r"\d|^$", name) else ""
+                entries.append(f"Form field {name}{f' (beside “{label}”)' if label else ''}: {value}")
+        return entries
+
+    def _label(self, rectangle: Any) -> str:
+        """Returns the nearest text to the left of a field, or else above it."""
+        (left, right), (bottom, top) = sorted(rectangle[::2]), sorted(rectangle[1::2])
+        beside = [(left - x, text) for x, y, text in self._labels if bottom - 2 <= y <= top and x < left]
+        above = [(y - top, text) for x, y, text in self._labels if top < y < top + 15 and left - 10 < x < right]
+        return " ".join(min(beside or above, default=(0, ""))[1].split()).strip(" .:_")[:80]
+
+
+def _place(cm: Any, tm: Any) -> tuple[float, float]:
+    return tm[4] * cm[0] + tm[5] * cm[2] + cm[4], tm[4] * cm[1] + tm[5] * cm[3] + cm[5]
+
+
+def _clean(text: str) -> str:
+    """A faulty font can yield half of a surrogate pair, which SQLite refuses."""
+    return storable(text).replace("\0", "").rstrip().lstrip("\n")

@@ -1,67 +1,44 @@
-"""Reads text, code, logs and CSV."""
+"""Reads text, code and logs, and gives the rows of a table as text that can be searched."""
 
-import csv
 import io
-import re
-from collections import Counter
-from collections.abc import Iterator
-from pathlib import PurePath
+from collections.abc import Iterator, Sequence
 
-from pannier.core.text import decode
-from pannier.documents.passages import Content, Passage, Unreadable, check_length, pack
+from pannier.core.text import counted
+from pannier.documents.content import Content, Unreadable, check_length
+from pannier.search.passages import Passage, pack
+from pannier.tables.sheets import Sheet, layout_of, rows_of
 
 MAX_LINES = 1_000_000
-TABLE_SUFFIXES = {".csv", ".tsv", ".tab"}
-DELIMITERS = ",;\t|"
-SAMPLE_LINES = 200
-
-# A terminal's colour codes would cost tokens, and stick to the words that a search looks for.
-_COLOUR_CODE = re.compile(rb"\x1b\[[0-9;]*[mK]")
+TABLE_CHARACTERS = 2_000_000  # the rest of a larger table is left to queries, as indexing it would take minutes
 
 
-def read_text(name: str, data: bytes) -> Content:
-    text = decode(_COLOUR_CODE.sub(b"", data))
-    if text is None:
-        raise Unreadable("is not a kind of file that Pannier reads; attach text, code, CSV, PDF, Word or an image.")
+def as_lines(text: str) -> Content:
     check_length(len(text))
-    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
+    if text.count("\n") > MAX_LINES:
         raise Unreadable(f"has more than {MAX_LINES:,} lines; attach the part that matters.")
-    lines = io.StringIO(text, newline=None).readlines()
-    table = _find_table(PurePath(name).suffix.lower(), lines[:SAMPLE_LINES])
-    blocks = _rows(lines, *table) if table else (Passage(at, at, line) for at, line in enumerate(lines, 1))
-    return Content("line", len(lines), pack(blocks))
+    if not text.strip():
+        raise Unreadable("is empty; check that it was saved, and attach it again.")
+    lines, broken = io.StringIO(text).readlines(), text.count("\ufffd")
+    remark = f"{counted(broken, 'character')} could not be read." if broken else ""
+    return Content("line", len(lines), pack(Passage(at, at, line) for at, line in enumerate(lines, 1)), remark=remark)
 
 
-def _records(lines: list[str], delimiter: str) -> Iterator[tuple[list[str], Passage]]:
-    """Yields each row's cells and its text, which a quoted cell may spread over several lines."""
-    reader, done = csv.reader(lines, delimiter=delimiter), 0
-    while done < len(lines):
-        try:
-            cells = next(reader)
-        except csv.Error:  # a stray quote or a huge cell; the lines still count as text
-            cells = []
-        yield cells, Passage(done + 1, reader.line_num, "".join(lines[done : reader.line_num]))
-        done = reader.line_num
+def as_rows(sheets: Sequence[Sheet]) -> Content:
+    share = TABLE_CHARACTERS // len(sheets)
+    passages = [passage for sheet in sheets for passage in pack(_rows(sheet, share))]
+    is_cut = any(len(sheet.text) > share for sheet in sheets)
+    remark = "Only its first rows can be searched as text; a query sees them all." if is_cut else ""
+    extent = sum(sheet.text.removesuffix("\n").count("\n") + 1 for sheet in sheets)
+    return Content("row", extent, passages, remark=remark)
 
 
-def _find_table(suffix: str, sample: list[str]) -> tuple[str, Passage] | None:
-    """Returns the delimiter and the header row, which may stand below a title."""
-    if suffix not in TABLE_SUFFIXES | {"", ".txt"}:
-        return None
-    found = []
-    for delimiter in DELIMITERS:
-        records = [(cells, row) for cells, row in _records(sample, delimiter) if any(cells) and row.text[:4] != "sep="]
-        widths = Counter(len(cells) for cells, _ in records if len(cells) > 1)
-        for width, rows in widths.most_common(1):
-            # Prose has commas too, so a file that is not named as a table must look like one throughout.
-            if suffix in TABLE_SUFFIXES or rows >= max(5, 0.9 * len(records)):
-                filled = [(sum(map(bool, cells)), row) for cells, row in records]
-                fullest = min(width, max(count for count, _ in filled))
-                header = next(row for count, row in filled if count > fullest / 2)
-                found.append(((rows, width), delimiter, header))
-    return max(found)[1:] if found else None
-
-
-def _rows(lines: list[str], delimiter: str, header: Passage) -> Iterator[Passage]:
-    for _, row in _records(lines, delimiter):
-        yield row._replace(header=header.text) if row.first >= header.first else row
+def _rows(sheet: Sheet, characters: int) -> Iterator[Passage]:
+    text = sheet.text if len(sheet.text) <= characters else sheet.text[: sheet.text.rfind("\n", 0, characters) + 1]
+    lines, (separator, header_at), done = io.StringIO(text).readlines(), layout_of(sheet), 0
+    header = title = f"Sheet {sheet.name}\n" if sheet.name else ""
+    yield Passage(1, 1, title, header)
+    for at, (_, end) in enumerate(rows_of(text, separator)):
+        row = "".join(lines[done:end])
+        header = title + row if at == header_at else header
+        yield Passage(done + 1, end, row, header)
+        done = end

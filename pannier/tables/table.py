@@ -1,0 +1,210 @@
+"""Turns the sheets of a file into typed tables, without their titles, totals and repeated headers."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice, pairwise, zip_longest
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from pannier.core.text import counted, shorten
+from pannier.search.passages import cite
+from pannier.tables.columns import Column, read_column
+from pannier.tables.sheets import Sheet, is_labels, layout_of, rows_of, sample
+from pannier.tables.values import is_value
+
+BATCH_ROWS = 2000
+
+_TOTAL = (
+    r"(?:grand |sub-? ?)?totals?|sum|(?:gesamt|zwischen)?summe|gesamt(?:ergebnis)?|total g[eé]n[eé]ral|totale|totaal"
+    r"|suma|razem|итого|всего|合计|总计|小计|合計|小計|합계|average"
+)
+# The model is likelier to write these as they stand than in quotes.
+_RESERVED = {"all", "case", "check", "column", "default", "desc", "end", "from", "group", "in", "limit", "on", "order"}
+_RESERVED |= {"as", "at", "by", "left", "references", "right", "select", "show", "table", "to", "when", "where"}
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: list[Column]
+    rows: int
+    parquet: list[bytes]  # twice if a column can be read two ways
+    remarks: list[str]  # on rows that were left out
+    warnings: list[str]  # what every result must mention
+
+
+@dataclass
+class _Block:
+    """The rows under one header, as a text array for each column."""
+
+    sheet: str
+    names: list[str]
+    cells: list[Any]
+    remarks: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def read_tables(file_name: str, sheets: Sequence[Sheet]) -> list[Table]:
+    """Sheets with the same columns, such as one for each month, become one table with a column that names the sheet."""
+    alike: dict[tuple[str, ...], list[_Block]] = {}
+    marks = ""
+    for sheet in sheets:
+        separator, header = layout_of(sheet)
+        marks = "." if sheet.name else _decimal_marks(sheet.text, separator)
+        for block in _blocks(sheet, separator, header):
+            alike.setdefault(tuple(block.names), []).append(block)
+    stem = PurePath(file_name).stem
+    return [_typed(blocks[0].sheet or stem if len(alike) > 1 else stem, blocks, marks) for blocks in alike.values()]
+
+
+def identifier(label: str, fallback: str) -> str:
+    """Returns a name that needs no quotes in SQL."""
+    label = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", unicodedata.normalize("NFKC", label))
+    label = label.replace("%", " percent ").replace("#", " number ")
+    kept = (letter if unicodedata.category(letter)[0] in "LMN" else " " for letter in label.lower())
+    name = "_".join("".join(kept).split())[:60] or fallback
+    return f"{fallback.partition('_')[0]}_{name}" if name[0].isdigit() or name in _RESERVED else name
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    found: dict[str, None] = {}
+    for name in names:
+        numbered = (f"{name}_{number}" for number in range(2, len(names) + 2))
+        found[name if name not in found else next(one for one in numbered if one not in found)] = None
+    return list(found)
+
+
+def _decimal_marks(text: str, separator: str) -> str:
+    """Returns the marks that a file may mean by 1.234 or 1,234, judging by its other numbers."""
+    cells = "\n".join(cell for row in sample(text, separator) for cell in row if re.fullmatch(r"\W*[\d., ]+\D*", cell))
+    seen = [mark for mark in ".," if re.search(rf"(?m)^[^{mark}\n]*\d[{mark}](\d\d?|\d{{4,}})[^\d.,\n]*$", cells)]
+    return seen[0] if len(seen) == 1 else "." if separator == "," else ".,"
+
+
+def _grid(text: str, separator: str) -> list[Any]:
+    rows, batches = (cells for cells, _ in rows_of(text, separator)), []
+    while batch := list(islice(rows, BATCH_ROWS)):
+        batches.append([pa.array(cells, pa.string()) for cells in zip_longest([""], *batch, fillvalue="")])
+    columns = []
+    for at in range(max(map(len, batches))):
+        parts = [batch[at][1:] if at < len(batch) else pa.repeat("", len(batch[0]) - 1) for batch in batches]
+        columns.append(pc.utf8_trim_whitespace(pa.concat_arrays(parts)))
+    return columns
+
+
+def _rows(grid: list[Any], numbers: Any) -> list[list[str]]:
+    numbers = pa.array(numbers, pa.int64())
+    return [list(row) for row in zip(*(cells.take(numbers).to_pylist() for cells in grid), strict=True)]
+
+
+def _blocks(sheet: Sheet, separator: str, header: int | None) -> Iterator[_Block]:
+    """Yields each table of a sheet: below a gap, a row of labels above values starts a new one."""
+    grid = _grid(sheet.text, separator)
+    filled = sum(np.asarray(pc.not_equal(cells, ""), np.int32) for cells in grid)
+    starts = [-1 if header is None else header]
+    gaps = np.flatnonzero((filled[:-2] <= 1) & (filled[1:-1] > 1)) + 1
+    gaps = gaps[gaps > starts[0] + 1]
+    names = _rows(grid, [max(starts[0], 0)])[0]
+    for at, row, above, below in zip(gaps, *(_rows(grid, gaps + step) for step in (0, -2, 1)), strict=True):
+        heads_values = any(label and value and is_value(value) for label, value in zip(row, below, strict=True))
+        if row != names and is_labels(row) and heads_values and not (any(above) and is_labels(above)):
+            starts.append(at)
+    for start, end in pairwise([*starts, len(filled)]):
+        yield _block(sheet.name, grid, filled, start, end)
+
+
+def _block(sheet: str, grid: list[Any], filled: Any, header: int, end: int) -> _Block:
+    labels = _rows(grid, [header])[0] if header >= 0 else [""] * len(grid)
+    body = np.flatnonzero(filled[header + 1 : end]) + header + 1
+    others = _other_rows(grid, filled, labels, body)
+    kept = pa.array(np.setdiff1d(body, list(others), assume_unique=True))
+    every = [cells.take(kept) for cells in grid]
+    used = [at for at, cells in enumerate(every) if labels[at] or pc.any(pc.not_equal(cells, "")).as_py()]
+    names = _names(labels, _rows(grid, [header - 1])[0] if header > 0 else [""] * len(grid))
+    block = _Block(sheet, distinct([names[at] for at in used]), [every[at] for at in used])
+    of_sheet = f" of {sheet}" if sheet else ""
+    for reason in dict.fromkeys(others.values()):
+        places = cite("row", [(at + 1, at + 1) for at, why in others.items() if why == reason])
+        block.remarks.append(f"Left out as {reason}: {shorten(places, 60)}{of_sheet}.")
+    if header >= 0 and used and not labels[used[-1]] and not sheet:
+        row = kept[pc.index(pc.not_equal(block.cells[-1], ""), True).as_py()].as_py() + 1
+        block.warnings.append(f"Row {row} has more cells than the header, so its values may be in the wrong columns.")
+    return block
+
+
+def _names(labels: list[str], above: list[str]) -> list[str]:
+    """A label that is missing or repeated takes that of its group, from the row above."""
+    names, group = [], ""
+    for at, (label, upper) in enumerate(zip(labels, above, strict=True), 1):
+        group = upper or group
+        name = f"{group} {label}" if label and labels.count(label) > 1 else label or upper
+        names.append(identifier(name, f"column_{at}"))
+    return names
+
+
+def _other_rows(grid: list[Any], filled: Any, labels: list[str], body: Any) -> dict[int, str]:
+    """Returns the rows below a header that hold no data, each with what it is."""
+    found: dict[int, str] = {}
+    if not len(body):
+        return found
+    usual = np.median(filled[body])
+    is_suspect = np.asarray(pc.equal(grid[0], labels[0])) & bool(labels[0])
+    for cells in grid:
+        is_suspect |= np.asarray(pc.match_substring_regex(cells, rf"(?i)^(?:{_TOTAL})(?:\W|$)|\stotal:?$"))
+    suspects = body[is_suspect[body]]
+    for at, row in zip(suspects, _rows(grid, suspects), strict=True):
+        words = [cell for cell in row if not is_value(cell)]
+        if row == labels:
+            found[at] = "a repeated header"
+        elif len(words) == 1 and re.search(_TOTAL, words[0], re.I) and any(map(str.isdigit, "".join(row))):
+            is_bare = at == body[-1] and re.fullmatch(rf"({_TOTAL}):?", words[0], re.I)
+            found |= {at: "a total"} if filled[at] < usual or is_bare else {}
+    if len(body) > 2:
+        first, second, last = _rows(grid, [body[0], body[1], body[-1]])
+        units = [(unit, value) for unit, value in zip(first, second, strict=True) if unit]
+        if len(units) < usual and all(not re.search(r"\d", unit) and value and is_value(value) for unit, value in units):
+            found[body[0]] = "units"
+        if filled[body[-1]] < usual and _adds_up(grid, body, last):
+            found[body[-1]] = "a total"
+    # A footnote, a code fence or the next table's title: one cell, at the end, and set apart from the data.
+    tail = body[body > max((at for at in body[-30:] if filled[at] > 1 and at not in found), default=body[-1])]
+    for at in tail:
+        if usual > 2 or not filled[at - 1]:
+            found.setdefault(at, "a note")
+    return found
+
+
+def _adds_up(grid: list[Any], body: Any, last: list[str]) -> bool:
+    """Says whether the last row holds a column's sum, which makes it a total in any language."""
+    for cells, cell in zip(grid, last, strict=True):
+        if cell and is_value(cell):
+            column, (values, *_) = read_column("", cells.take(pa.array(body)), ".,")
+            is_number = column.type in ("INTEGER", "DECIMAL") and values[-1].as_py()
+            if is_number and abs((pc.sum(values[:-1]).as_py() or 0) - values[-1].as_py()) < 0.005:
+                return True
+    return False
+
+
+def _typed(name: str, blocks: list[_Block], decimal_marks: str) -> Table:
+    names = blocks[0].names
+    cells = [pa.concat_arrays([block.cells[at] for block in blocks]) for at in range(len(names))]
+    remarks = [remark for block in blocks for remark in block.remarks]
+    warnings = [warning for block in blocks for warning in block.warnings]
+    if len(sheets := dict.fromkeys(block.sheet for block in blocks)) > 1:
+        names = distinct([*names, "sheet"])
+        cells.append(pa.concat_arrays([pa.repeat(block.sheet, len(block.cells[0])) for block in blocks]))
+        warnings.append(f"The table joins {counted(len(sheets), 'sheet')}: {shorten(', '.join(sheets), 80)}.")
+    columns, values = zip(*(read_column(*pair, decimal_marks) for pair in zip(names, cells, strict=True)), strict=True)
+    files = []
+    for reading in range(max(map(len, values))):
+        file = pa.BufferOutputStream()
+        pq.write_table(pa.table([ways[reading % len(ways)] for ways in values], names), file, row_group_size=2**17)
+        files.append(file.getvalue().to_pybytes())
+    return Table(identifier(name, "table"), list(columns), len(cells[0]), files, remarks, warnings)
