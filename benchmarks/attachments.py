@@ -17,7 +17,6 @@ from pannier.core.messages import Chat
 from pannier.core.settings import Settings
 from pannier.documents.intake import attach
 from pannier.documents.search import search
-from pannier.documents.shelf import Shelf
 from pannier.store import Store
 from tests.documents.samples import pdf, prose
 
@@ -34,12 +33,12 @@ def seconds(work: Callable[[], object]) -> float:
 def measure(data: bytes, store: Store) -> tuple[float, float, float]:
     """Returns the seconds that pypdf alone, attaching and a first search take."""
     chat_id = store.chats.add(Chat(settings=Settings())).id
-    shelf, attached = Shelf(store, chat_id), []
+    attached = []
     alone = seconds(lambda: [page.extract_text() for page in PdfReader(io.BytesIO(data)).pages])
     ready = seconds(lambda: attached.append(attach(store, chat_id, "book.pdf", data)))
-    file = shelf.file(attached[0].id)
+    file = store.attachments.file(chat_id, attached[0].id)
     assert file
-    return alone, ready, seconds(lambda: search(shelf, [file], "Which council keeps the copper ledger?"))
+    return alone, ready, seconds(lambda: search(store, [file], "Which council keeps the copper ledger?", {}))
 
 
 def main() -> None:
@@ -48,7 +47,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         store = Store(Path(folder))
         runs = [measure(data, store) for _ in range(RUNS)]
-        store.db.close()
+        store.close()
     alone, ready, searching = map(statistics.median, zip(*runs, strict=True))
     ratio = statistics.median(ready / alone for alone, ready, _ in runs)
     print(f"{len(PdfReader(io.BytesIO(data)).pages)} pages, median of {RUNS} runs")

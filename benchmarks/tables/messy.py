@@ -114,7 +114,9 @@ def main():
     (folder / "Fleet repairs 2025.csv").write_bytes(as_exported(jobs))
     with (folder / "cases.jsonl").open("w", encoding="utf-8") as cases:
         for chat in make_chats(jobs):
-            turns = [{"kind": kind, "say": say, "calls": [], "may": ["*"], "reply": reply} for kind, say, *reply in chat]
+            turns = [
+                {"kind": kind, "say": say, "calls": [], "may": ["*"], "reply": reply} for kind, say, *reply in chat
+            ]
             print(json.dumps({"turns": turns}), file=cases)
 
 

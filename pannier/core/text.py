@@ -23,7 +23,7 @@ def decode(data: bytes) -> str | None:
 
 def plain_text(data: bytes) -> str | None:
     """Decodes a file for a model to read: with one kind of line end, and no terminal codes or padding of NULs."""
-    text = decode(_TERMINAL_CODE.sub(b"", data).replace(bytes(8), b""))
+    text = decode(re.sub(rb"\0\0{7,}", b"", _TERMINAL_CODE.sub(b"", data)))
     return text and text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -42,20 +42,20 @@ def _tables(rows: list[list[re.Match[str]]]) -> list[list[_Column]]:
         if len(row) == 1:
             lone.append(at)
             continue
-        if tables and len(lone) < 4 and _add(tables[-1], row, at, may_widen=not lone):
+        if tables and len(lone) < 4 and _add(tables[-1], row, at, least=len(row) // 2 + 1 if lone else 0):
             for number in lone:
-                _add(tables[-1], rows[number], number, may_widen=False)
+                _add(tables[-1], rows[number], number, least=1)
         else:
             tables.append([_Column(*cell.span(), {at: cell[0]}) for cell in row])
         lone = []
     return [_joined(columns) for columns in tables]
 
 
-def _add(columns: list[_Column], row: list[re.Match[str]], at: int, may_widen: bool) -> bool:
-    """Files a row's cells under the columns that they overlap, unless one straddles two or two share one."""
+def _add(columns: list[_Column], row: list[re.Match[str]], at: int, least: int) -> bool:
+    """Files a row's cells under the columns that they overlap, if `least` do, and none straddles or shares one."""
     homes = [[one for one in columns if one.start < cell.end() and cell.start() < one.end] for cell in row]
     taken = [one for home in homes for one in home]
-    if any(len(home) > 1 for home in homes) or len(set(taken)) < len(taken) or not (may_widen or all(homes)):
+    if any(len(home) > 1 for home in homes) or len(set(taken)) < len(taken) or len(taken) < least:
         return False
     for cell, home in zip(row, homes, strict=True):
         column = home[0] if home else _Column(*cell.span())

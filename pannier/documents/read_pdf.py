@@ -95,7 +95,8 @@ class _Page:
             for part in operands[0] if operator == b"TJ" else operands[:1]:
                 if isinstance(part, bytes | str):  # a guess at its width; a NUL is half of a two-byte letter
                     start, x = x, x + (len(part) - (part.count(0) if isinstance(part, bytes) else 0)) * em / 2
-                    self._runs[round(y)].append((start, x + em * 0.8))
+                    if part.strip():
+                        self._runs[round(y)].append((start, x + em * 0.8))
                 else:
                     x -= part * em / 1000
         elif operator == b"Tf" and len(operands) > 1:

@@ -18,7 +18,6 @@ MAX_ROWS = 10_000
 _MISSING_COLUMN = re.compile(r'(?:Referenced column|does not have a column named) "([^"]+)"')
 
 
-
 class NotThere(Exception):
     """The tables do not hold what was asked for. That is an answer: a second try would swap in something else."""
 

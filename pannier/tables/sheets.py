@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pannier.core.text import plain_text
 from pannier.tables.process import run_job
-from pannier.tables.values import is_value
+from pannier.tables.values import is_value, read_number
 
 TEXT_SUFFIXES = {".csv", ".tsv", ".tab"}
 WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
@@ -95,24 +95,28 @@ def is_labels(row: Sequence[str]) -> bool:
 def _header(rows: list[list[str]]) -> int | None:
     """Returns the row of labels that covers the most columns, above the first run of data."""
     uses = Counter(at for row in rows for at, cell in enumerate(row) if cell)
-    columns = [at for at, count in uses.items() if count >= max(uses.values()) / 2]
-    cover = [sum(at < len(row) and bool(row[at]) for at in columns) / max(len(columns), 1) for row in rows]
-    is_data = [share > 2 / 3 and not is_labels(row) for row, share in zip(rows, cover, strict=True)]
+    columns = {at for at, count in uses.items() if count >= max(uses.values()) / 2}
+    cover = [sum(bool(cell) and at in columns for at, cell in enumerate(row)) for row in rows]
+    is_data = [count > len(columns) * 2 / 3 and not is_labels(row) for row, count in zip(rows, cover, strict=True)]
     top = range(min(len(rows), MOST_TITLE_ROWS))
-    end = next((at for at in top if all(is_data[at : at + 3])), None)
-    labelled = [at for at in top[:end] if cover[at] >= 1 / 2 and is_labels(rows[at])]
-    if end is None:  # all is text, so only a gap can set a title apart
-        full = [at for at in labelled if cover[at] >= cover[max(labelled, key=cover.__getitem__)] - 1 / len(columns)]
-        return next((at for at in full if at + 1 == len(rows) or cover[at + 1]), None)
-    if labelled:
-        return max(labelled, key=lambda at: (cover[at], at))
-    # Dates or numbers may head columns; a label among them, above values, gives the header away.
-    pairs = zip(*rows[end : end + 2], strict=False) if end + 1 < len(rows) else ()
-    return end if any(_shape(upper) != _shape(lower) and is_value(lower) and upper for upper, lower in pairs) else None
+    end = next((at for at in top if all(is_data[at : at + 3])), len(top))
+    labelled = [at for at in top[:end] if any(rows[at]) and cover[at] >= len(columns) / 2 and is_labels(rows[at])]
+    if not labelled:
+        # Dates may head columns of numbers.
+        pairs = zip(*rows[end : end + 2], strict=False) if end + 1 < len(rows) else ()
+        return end if any(upper and not _is_number(upper) and _is_number(lower) for upper, lower in pairs) else None
+    if sum(is_data[end:]) > 0.8 * sum(map(bool, cover[end:])):
+        # A title can be as wide as the header. But a label that comes again in its column is data.
+        seen = Counter(cell for row in set(map(tuple, rows)) for cell in enumerate(row) if cell[1])
+        fresh = [at for at in labelled if all(seen[cell] < 2 for cell in enumerate(rows[at]))] or labelled[:1]
+        return rows.index(rows[max(fresh, key=lambda at: (cover[at], at))])
+    # Among words, only a gap can set a wide title apart. The corner of a header may be empty.
+    full = [at for at in labelled if cover[at] + (not rows[at][0]) >= max(cover[one] for one in labelled)]
+    return next((at for at in full[:2] if any(cover[at + 1 : at + 2])), full[0])
 
 
-def _shape(cell: str) -> bool:
-    return bool(re.fullmatch(r"\W*\d[\d., ]*\W*", cell))
+def _is_number(cell: str) -> bool:
+    return bool(read_number(cell, ".") or read_number(cell, ","))
 
 
 def _is_table_throughout(sheet: Sheet) -> bool:

@@ -59,7 +59,8 @@ def read_tables(file_name: str, sheets: Sequence[Sheet]) -> list[Table]:
         separator, header = layout_of(sheet)
         marks = "." if sheet.name else _decimal_marks(sheet.text, separator)
         for block in _blocks(sheet, separator, header):
-            alike.setdefault(tuple(block.names), []).append(block)
+            if block.names:
+                alike.setdefault(tuple(block.names), []).append(block)
     stem = PurePath(file_name).stem
     return [_typed(blocks[0].sheet or stem if len(alike) > 1 else stem, blocks, marks) for blocks in alike.values()]
 
@@ -110,20 +111,24 @@ def _blocks(sheet: Sheet, separator: str, header: int | None) -> Iterator[_Block
     filled = sum(np.asarray(pc.not_equal(cells, ""), np.int32) for cells in grid)
     starts = [-1 if header is None else header]
     gaps = np.flatnonzero((filled[:-2] <= 1) & (filled[1:-1] > 1)) + 1
-    gaps = gaps[gaps > starts[0] + 1]
+    gaps = gaps[gaps > max(starts[0], 0) + 1]
     names = _rows(grid, [max(starts[0], 0)])[0]
     for at, row, above, below in zip(gaps, *(_rows(grid, gaps + step) for step in (0, -2, 1)), strict=True):
         heads_values = any(label and value and is_value(value) for label, value in zip(row, below, strict=True))
         if row != names and is_labels(row) and heads_values and not (any(above) and is_labels(above)):
             starts.append(at)
     for start, end in pairwise([*starts, len(filled)]):
-        yield _block(sheet.name, grid, filled, start, end)
+        block = _block(sheet.name, grid, filled, start, end)
+        if start == header and filled[:start].any():
+            block.remarks.insert(0, f"The header{f' of {sheet.name}' if sheet.name else ''} is row {start + 1}.")
+        yield block
 
 
 def _block(sheet: str, grid: list[Any], filled: Any, header: int, end: int) -> _Block:
     labels = _rows(grid, [header])[0] if header >= 0 else [""] * len(grid)
     body = np.flatnonzero(filled[header + 1 : end]) + header + 1
-    others = _other_rows(grid, filled, labels, body)
+    others = _inner_rows(grid, filled, labels, body) if len(body) else {}
+    others |= _outer_rows(grid, filled, body, others) if len(body) > 1 else {}
     kept = pa.array(np.setdiff1d(body, list(others), assume_unique=True))
     every = [cells.take(kept) for cells in grid]
     used = [at for at, cells in enumerate(every) if labels[at] or pc.any(pc.not_equal(cells, "")).as_py()]
@@ -149,35 +154,36 @@ def _names(labels: list[str], above: list[str]) -> list[str]:
     return names
 
 
-def _other_rows(grid: list[Any], filled: Any, labels: list[str], body: Any) -> dict[int, str]:
-    """Returns the rows below a header that hold no data, each with what it is."""
-    found: dict[int, str] = {}
-    if not len(body):
-        return found
-    usual = np.median(filled[body])
+def _inner_rows(grid: list[Any], filled: Any, labels: list[str], body: Any) -> dict[int, str]:
+    """Returns the totals and repeated headers among the data, each with what it is."""
     is_suspect = np.asarray(pc.equal(grid[0], labels[0])) & bool(labels[0])
     for cells in grid:
         is_suspect |= np.asarray(pc.match_substring_regex(cells, rf"(?i)^(?:{_TOTAL})(?:\W|$)|\stotal:?$"))
-    suspects = body[is_suspect[body]]
+    suspects, usual, found = body[is_suspect[body]], np.median(filled[body]), {}
     for at, row in zip(suspects, _rows(grid, suspects), strict=True):
         words = [cell for cell in row if not is_value(cell)]
         if row == labels:
             found[at] = "a repeated header"
-        elif len(words) == 1 and re.search(_TOTAL, words[0], re.I) and any(map(str.isdigit, "".join(row))):
-            is_bare = at == body[-1] and re.fullmatch(rf"({_TOTAL}):?", words[0], re.I)
-            found |= {at: "a total"} if filled[at] < usual or is_bare else {}
-    if len(body) > 2:
-        first, second, last = _rows(grid, [body[0], body[1], body[-1]])
-        units = [(unit, value) for unit, value in zip(first, second, strict=True) if unit]
-        if len(units) < usual and all(not re.search(r"\d", unit) and value and is_value(value) for unit, value in units):
-            found[body[0]] = "units"
-        if filled[body[-1]] < usual and _adds_up(grid, body, last):
-            found[body[-1]] = "a total"
-    # A footnote, a code fence or the next table's title: one cell, at the end, and set apart from the data.
-    tail = body[body > max((at for at in body[-30:] if filled[at] > 1 and at not in found), default=body[-1])]
-    for at in tail:
-        if usual > 2 or not filled[at - 1]:
-            found.setdefault(at, "a note")
+        elif len(words) == 1 and re.search(_TOTAL, words[0], re.I) and re.search(r"\d", "".join(row)):
+            # A firm can be called Total, but then its row is as full as the others.
+            is_last = at >= body[-4:][0] and filled[at + 1 : body[-1] + 1].max(initial=0) < 2
+            if filled[at] < usual or (is_last and re.fullmatch(rf"({_TOTAL}):?", words[0], re.I)):
+                found[at] = "a total"
+    return found
+
+
+def _outer_rows(grid: list[Any], filled: Any, body: Any, known: dict[int, str]) -> dict[int, str]:
+    """Returns a row of units above the data, and a total or notes below it."""
+    usual, found = np.median(filled[body]), {}
+    first, second, last = _rows(grid, [body[0], body[1], body[-1]])
+    units = [(unit, value) for unit, value in zip(first, second, strict=True) if unit]
+    if len(units) < usual and all(not re.search(r"\d", unit) and value and is_value(value) for unit, value in units):
+        found[body[0]] = "units"
+    # A footnote, a code fence or the next table's title is one cell, set apart from the data.
+    end = max((at for at in body[-30:] if filled[at] > 1 and at not in known), default=body[-1])
+    found |= {at: "a note" for at in body[body > end] if at not in known and (usual > 2 or not filled[at - 1])}
+    if body[-1] not in known and filled[body[-1]] < usual and _adds_up(grid, body, last):
+        found[body[-1]] = "a total"
     return found
 
 

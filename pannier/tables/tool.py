@@ -66,10 +66,11 @@ def _shown(result: Rows) -> list[Output]:
     shown = [outputs.table(result.columns, result.rows)] if result.rows else []
     if len(set(result.columns)) != 2 or len(result.columns) != 2 or len(result.rows) < 3:
         return shown
-    labels, figures = zip(*result.rows, strict=True)
+    order = -1 if isinstance(result.rows[0][1], str) else 1
+    labels, figures = [*zip(*result.rows, strict=True)][::order]
     if len(set(map(str, labels))) < len(labels) or not all(isinstance(one, int | float) for one in figures):
         return shown
-    label, figure = ({"field": outputs.field(name), "title": name} for name in result.columns)
+    label, figure = ({"field": outputs.field(name), "title": name} for name in result.columns[::order])
     figure["type"] = "quantitative"
     if all(str(one)[:4].isdigit() and str(one)[4:5] == "-" for one in labels):
         time = {"type": "temporal", "scale": {"type": "utc"}}
