@@ -13,7 +13,12 @@ from pannier.documents.read_marks import lowered, raised
 from pannier.documents.read_text import as_lines
 
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
-_OPTIONS = {"heading_style": "atx", "escape_asterisks": False, "escape_underscores": False, "table_infer_header": True}
+_OPTIONS: dict[str, Any] = {
+    "heading_style": "atx",
+    "escape_asterisks": False,
+    "escape_underscores": False,
+    "table_infer_header": True,
+}
 
 warnings.filterwarnings("ignore", category=UnusualUsageWarning)
 

@@ -29,7 +29,7 @@ def mend(sql: str, tables: Sequence[Table], question: str) -> tuple[str, list[st
         return sql, []
     uses = Counter(column.name for table in tables for column in table.columns)
     columns = {one.name: one for table in tables for one in table.columns if uses[one.name] == 1}
-    before, remarks = tree.copy(), []
+    before, remarks = tree.copy(), list[str]()
     for node in list(tree.find_all(exp.Column)):
         column, parent = columns.get(node.name.lower()), node.parent
         if column and parent and node is parent.this:
@@ -77,7 +77,7 @@ def _stand_in(select: exp.Select, tables: Sequence[Table], question: str) -> lis
     """Asked "which supplier" of a table with none, a small model groups by some other column, and says nothing."""
     asked = re.search(r"\b(?:which|each|per)\s+(\w+\s*\w*)", question, re.I)
     groups = [one.name for one in _groups(select) if isinstance(one, exp.Column)]
-    names = " ".join(one.name for table in tables for one in (table, *table.columns)).replace("_", " ")
+    names = " ".join(" ".join([table.name, *(one.name for one in table.columns)]) for table in tables).replace("_", " ")
     if not (asked and groups and terms(asked[1].split()[0])) or set(terms(asked[1])) & {*terms(names), *DERIVED}:
         return []
     if set(terms(" ".join(groups).replace("_", " "))) & set(terms(question)):

@@ -24,7 +24,7 @@ def run_job(job: str, arguments: dict[str, Any], files: dict[str, bytes], second
     with tempfile.TemporaryDirectory(prefix="pannier-") as folder:
         for name, data in {**files, "arguments.json": json.dumps(arguments).encode()}.items():
             Path(folder, name).write_bytes(data)
-        command = [sys.executable, "-P", Path(__file__).with_name("worker.py"), job, str(seconds + 1)]
+        command = [sys.executable, "-P", str(Path(__file__).with_name("worker.py")), job, str(seconds + 1)]
         quiet = subprocess.DEVNULL
         with subprocess.Popen(command, cwd=folder, stdin=quiet, stdout=quiet, stderr=quiet) as process:
             try:

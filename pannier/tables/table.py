@@ -108,7 +108,7 @@ def _rows(grid: list[Any], numbers: Any) -> list[list[str]]:
 def _blocks(sheet: Sheet, separator: str, header: int | None) -> Iterator[_Block]:
     """Yields each table of a sheet: below a gap, a row of labels above values starts a new one."""
     grid = _grid(sheet.text, separator)
-    filled = sum(np.asarray(pc.not_equal(cells, ""), np.int32) for cells in grid)
+    filled: Any = sum(np.asarray(pc.not_equal(cells, ""), np.int32) for cells in grid)
     starts = [-1 if header is None else header]
     gaps = np.flatnonzero((filled[:-2] <= 1) & (filled[1:-1] > 1)) + 1
     gaps = gaps[gaps > max(starts[0], 0) + 1]

@@ -57,7 +57,7 @@ def main(job: str, seconds: str) -> None:
     faulthandler.dump_traceback_later(float(seconds), exit=True)  # so that it ends even if Pannier is killed
     arguments = json.loads(Path("arguments.json").read_bytes())
     try:
-        answer = {"value": query(**arguments) if job == "query" else workbook(**arguments)}
+        answer: dict[str, Any] = {"value": query(**arguments) if job == "query" else workbook(**arguments)}
     except Exception as error:
         answer = {"error": str(error)}
     Path("answer.json").write_text(json.dumps(answer, default=_as_json))

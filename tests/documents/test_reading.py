@@ -260,10 +260,11 @@ def test_a_photo_is_set_upright_scaled_and_stripped(store, read):
 
 def test_purging_a_chat_removes_its_files_and_their_index(store, read):
     read("a.txt", text_file(100, {5: "東京 and zeppelins."}))
+    read("a.csv", b"a,b\n1,2\n")
     store.attachments.keep_summary("chat", "digest", "A summary.")
-    search = "SELECT count(*) FROM attachment_search WHERE body MATCH 'zeppelin OR harbour OR 東'"
+    search = "SELECT count(*) FROM passage_search WHERE body MATCH 'zeppelin OR harbour'"
     assert store.db.value(search)
     store.chats.purge("chat")
     assert not store.db.value(search)
-    for table in ("attachments", "attachment_passages", "attachment_summaries"):
+    for table in ("attachments", "attachment_passages", "attachment_summaries", "attachment_sheets"):
         assert not store.db.value(f"SELECT count(*) FROM {table}")

@@ -120,7 +120,7 @@ def test_a_table_survives_an_export(home, is_format_1):
         file = attach(store, chat.id, "sales.csv", SALES.encode())
     store.messages.add(Message(chat_id=chat.id, role="user", attachments=[file]))
     other = Store(home / "other")
-    assert total_in(other, import_chat(other, to_json(store, chat).encode()).id) == "sum: 30.3"
+    assert total_in(other, import_chat(other, json.loads(to_json(store, chat))).id) == "sum: 30.3"
 
 
 def test_a_library_table_follows_its_file(home, tmp_path_factory):
