@@ -7,6 +7,7 @@ from typing import Any
 from pannier.core.errors import PannierError
 from pannier.core.settings import Settings
 from pannier.engine import Engine
+from pannier.prompts.named_files import slug
 from pannier.prompts.presets import DEFAULT_PRESET, PRESETS, Preset, apply_preset, default_settings, load_preset
 from pannier.store.preferences import Preference
 from pannier.store.user import User
@@ -33,10 +34,16 @@ def _of_preset(user: User, name: str) -> Settings:
     return default_settings(user)
 
 
+def _asked_for(engine: Engine, user: User) -> str | None:
+    """The command line may name a preset of the owner's, which a guest does not have."""
+    name = engine.options.preset
+    return name if name and (user.is_owner or slug(name) in PRESETS.names(user)) else None
+
+
 def fresh_settings(engine: Engine, user: User) -> Settings:
     """Returns the default preset, or the one asked for, under the command line's options."""
-    if engine.options.preset:
-        return apply_preset(user, engine.options.preset, Settings()).changed(**engine.options.overrides)
+    if name := _asked_for(engine, user):
+        return apply_preset(user, name, Settings()).changed(**engine.options.overrides)
     if problem := preset_problem(user, DEFAULT_PRESET):
         logger.warning(problem)
     return default_settings(user).changed(**engine.options.overrides)
@@ -44,7 +51,7 @@ def fresh_settings(engine: Engine, user: User) -> Settings:
 
 def starting_settings(engine: Engine, user: User) -> Settings:
     """Returns the settings for a new tab: the last ones that the user chose, unless the command line names others."""
-    if engine.options.preset:
+    if _asked_for(engine, user):
         return fresh_settings(engine, user)
     changes = user.store.preferences.get(CHANGES)
     return _changed(user, changes.get("preset", DEFAULT_PRESET), changes).changed(**engine.options.overrides)

@@ -4,14 +4,18 @@ import json
 import unicodedata
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, field_serializer, field_validator, model_validator
 
 from pannier.core.messages import Call, Message
 from pannier.core.text import shorten
 from pannier.prompts.documents import Strict, document_text, parse_document
 from pannier.prompts.named_files import NamedFiles
+from pannier.prompts.presets import Preset
 
 MAX_CASES = 1000
+# The model is the variant's, and what a library gave is among a case's notes.
+SETTINGS = Preset().values().keys() - {"library"}
+_UNSET = {"tools": "all", "output_schema": "none"}  # a file's words for None
 
 Text = Annotated[str, StringConstraints(pattern=r"\S")]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
@@ -37,6 +41,8 @@ class EarlierTurn(Strict):
 
 class Case(Strict):
     name: str = ""
+    settings: dict[str, Any] = Field(default_factory=dict)  # in place of the preset's
+    memory: str = ""  # the pins and the summary that stood before the history
     history: tuple[EarlierTurn, ...] = ()
     continues: bool = False  # follows the model's own reply to the case before
     notes: Texts = ()  # what attachments and recall had put before the message
@@ -46,11 +52,23 @@ class Case(Strict):
     contains: Texts = ()
     not_contains: Texts = ()
 
+    @field_validator("settings")
+    @classmethod
+    def _as_in_a_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if unknown := given.keys() - SETTINGS:
+            raise ValueError(f"{min(unknown)} is not one of {', '.join(sorted(SETTINGS))}")
+        fields = {name: None if (name, value) in _UNSET.items() else value for name, value in given.items()}
+        return Preset.model_validate(fields).model_dump(include=set(given))
+
+    @field_serializer("settings")
+    def _as_written(self, settings: dict[str, Any]) -> dict[str, Any]:
+        return {name: _UNSET[name] if value is None else value for name, value in settings.items()}
+
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
         if not (self.expects_calls or self.contains or self.not_contains):
             raise ValueError("a case needs calls, contains or not_contains, or it checks nothing")
-        if self.continues and self.history:
+        if self.continues and (self.history or self.memory):
             raise ValueError("a case that continues the one before cannot have a history of its own")
         return self
 

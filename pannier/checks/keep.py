@@ -1,17 +1,20 @@
 """Turns a reply into a case."""
 
-import contextlib
 import re
 import textwrap
+from contextlib import suppress
 from typing import Any
 
-from pannier.checks.cases import SUITES, Case, Suite, parse_suite
+from pannier.checks.cases import SETTINGS, SUITES, Case, Suite, parse_suite
 from pannier.core.errors import PannierError
 from pannier.core.messages import Message
 from pannier.core.settings import Settings
+from pannier.memory.past import Past
 from pannier.prompts.documents import validated
 from pannier.prompts.named_files import read_text
+from pannier.prompts.presets import apply_preset
 from pannier.prompts.templates import expand
+from pannier.store.compactions import Compaction
 from pannier.store.user import User
 
 MAX_EARLIER_TURNS = 10
@@ -33,16 +36,32 @@ def _turn_fields(user: User, question: Message, reply: Message) -> dict[str, Any
 
 def case_from(user: User, reply: Message, *, history: bool = True, **expected: Any) -> Case:
     """`expected` are fields of Case. The calls are the reply's own."""
-    messages = user.store.messages.branch(reply.id, limit=2 * (1 + MAX_EARLIER_TURNS * history))
-    *earlier, (question, _) = zip(messages[::2], messages[1::2], strict=True)
+    store = user.store
+    (question,) = store.messages.branch(reply.parent_id, limit=1)
+    compaction = store.compactions.in_force(reply.chat_id, question.parent_id) if history else Compaction()
+    for_all_chats = store.pins.of("")  # a replay has these already
+    past = Past([], compaction, [pin for pin in store.pins.of(reply.chat_id) if pin not in for_all_chats], set())
+    messages = store.messages.branch(reply.id, after=compaction.through_id, limit=2 * (1 + MAX_EARLIER_TURNS * history))
+    *earlier, _ = zip(messages[::2], messages[1::2], strict=True)
     if any(note.images for note in reply.notes):
         raise PannierError("A check cannot hold an image; keep a reply to a message without one.")
     turns = [_turn_fields(user, asked, said) | {"reply": said.text} for asked, said in earlier if not said.is_blank]
-    return validated(Case, _turn_fields(user, question, reply) | {"history": turns} | expected, "The check")
+    before = {"memory": "\n\n".join(filter(None, [past.pinned_text, past.summary_text])), "history": turns}
+    return validated(Case, _turn_fields(user, question, reply) | before | expected, "The check")
 
 
-def add_case(user: User, name: str, case: Case, preset: str) -> None:
-    """Adds a case to a check file, which is made for `preset` if it is new."""
+def _differences(user: User, settings: Settings, preset: str) -> dict[str, Any]:
+    base = None
+    with suppress(PannierError):  # with the preset gone, the case holds everything
+        base = apply_preset(user, preset, settings)
+    return {name: value for name, value in settings if name in SETTINGS and (not base or value != getattr(base, name))}
+
+
+def add_case(user: User, name: str, case: Case, preset: str, settings: Settings | None = None) -> None:
+    """Adds a case to a check file, which is made for `preset` if it is new. `settings` are those of the reply."""
+    preset = SUITES.load(user, name).preset if name in SUITES.names(user) else preset
+    if settings:
+        case = case.model_copy(update={"settings": _differences(user, settings, preset)})
     alone = Suite(preset=preset, cases=(case,)).text()
     if name not in SUITES.names(user):
         return SUITES.write(user, SUITES.new_name(user, name), alone)
@@ -53,7 +72,7 @@ def add_case(user: User, name: str, case: Case, preset: str) -> None:
     indent = re.search(r"^( *)- ", text, re.M)
     addition = textwrap.indent(alone.partition("\ncases:\n")[2], indent[1] if indent else "")
     appended = text.removesuffix("\n") + "\n" + addition
-    with contextlib.suppress(PannierError):
+    with suppress(PannierError):
         if parse_suite(appended, name) == longer:
             return SUITES.write(user, name, appended)
     return SUITES.write(user, name, longer.text())

@@ -1,6 +1,6 @@
 """Runs saved checks. The model is real; no tool is."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +9,7 @@ from pannier.checks.cases import Case, EarlierTurn, RecordedCall, Suite, faults
 from pannier.core.messages import Call, Message, Round
 from pannier.core.settings import Settings
 from pannier.engine import Engine
+from pannier.prompts.prompt import ACKNOWLEDGEMENT
 from pannier.prompts.templates import expand
 from pannier.store.user import User
 from pannier.tools.tool import Tool, ToolError
@@ -41,10 +42,18 @@ def recorded(tool: Tool, calls: Sequence[RecordedCall]) -> Tool:
 
 class CheckRun(Batch):
     def __init__(
-        self, engine: Engine, user: User, suite: Suite, variants: Sequence[Settings], current: Settings | None = None
+        self,
+        engine: Engine,
+        user: User,
+        suite: Suite,
+        variants: Sequence[Settings],
+        current: Settings | None = None,
+        chosen: Sequence[Collection[str]] = (),
+        name: str = "",
     ) -> None:
+        """`chosen` names the settings that each variant is there to try, which win over a case's own."""
         super().__init__(engine, user, variants, current)
-        self.suite = suite
+        self.suite, self.name, self._chosen = suite, name, chosen or [()] * len(variants)
         self.total = len(suite.cases) * len(variants)
         self.outcomes: dict[tuple[int, int], Outcome] = {}  # by variant and case, in the order of running
 
@@ -59,14 +68,16 @@ class CheckRun(Batch):
             self._discard(self.chat_id)
 
     async def _run_variant(self, index: int) -> None:
-        settings, last_id = self.variants[index], None
-        await self.engine.servers.find(settings.model)  # a missing model is one error, not a column of failures
-        tools = await self.engine.toolbox.offered(self.user, settings)
+        variant, last_id = self.variants[index], None
+        await self.engine.servers.find(variant.model)  # a missing model is one error, not a column of failures
         for number, case in enumerate(self.suite.cases):
             if self.stopped:
                 return
+            own = {name: value for name, value in case.settings.items() if name not in self._chosen[index]}
+            settings = variant.changed(**own, library="" if case.notes else variant.library)
+            tools = await self.engine.toolbox.offered(self.user, settings)
             if not case.continues:
-                last_id = self._add_history(case.history, settings)
+                last_id = self._add_history(case, settings)
             replayed = [recorded(tool, case.calls or ()) for tool in tools]
             question = self._add_question(last_id, case, settings)
             reply = await self._finished(self.conversation.answer(question, settings, replayed))
@@ -78,10 +89,10 @@ class CheckRun(Batch):
         sent = "\n\n".join([*turn.notes, expand(self.user, turn.message, settings)])
         return self.conversation.add_question(parent_id, turn.message, settings, sent=sent)
 
-    def _add_history(self, history: Sequence[EarlierTurn], settings: Settings) -> int | None:
-        last_id = None
-        for turn in history:
-            question = self._add_question(last_id, turn, settings)
+    def _add_history(self, case: Case, settings: Settings) -> int | None:
+        last_id, memory = None, EarlierTurn(message=case.memory, reply=ACKNOWLEDGEMENT)
+        for turn in [memory] * bool(case.memory) + list(case.history):
+            question = self._add_question(last_id, turn, settings.changed(template="") if turn is memory else settings)
             reply = Message(chat_id=self.chat_id, parent_id=question.id, role="assistant", text=turn.reply)
             reply.rounds = [Round(calls=[_as_made(call)]) for call in turn.calls]
             last_id = self.user.store.messages.add(reply).id

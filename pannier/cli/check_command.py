@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from pannier.checks.cases import SUITES, parse_suite
+from pannier.checks.cases import SETTINGS, SUITES, parse_suite
 from pannier.checks.replay import CheckRun
 from pannier.cli.ask_command import aside
 from pannier.cli.options import FILE, FOLDER
@@ -46,7 +46,9 @@ def command(
         given = {name: value for name, value in overrides.items() if value is not None}
         bases = [_settings(engine, preset).changed(**given) for preset in presets or [_beside(path, suite.preset)]]
         engine.ready.result()
-        found = [engine.run(engine.servers.find(name))[1] for name in models or [bases[0].model]]
+        pairs = [(name or base.model, base) for name in models or [""] for base in bases]
+        found = [engine.run(engine.servers.find(name))[1] for name, _ in pairs]
+        variants = [base.changed(model=model.id) for model, (_, base) in zip(found, pairs, strict=True)]
         if not allow_remote and (remote := next((model for model in found if model.remote_host), None)):
             raise PannierError(
                 f"{remote.label} runs on {remote.remote_host}; add --allow-remote to send it the checks."
@@ -55,8 +57,8 @@ def command(
         engine.run(engine.toolbox.offered(engine.owner, bases[0]))
         for problem in engine.toolbox.problems():
             aside(problem)
-        variants = [base.changed(model=model.id) for model in found for base in bases]
-        _report(CheckRun(engine, engine.owner, suite, variants).start())
+        chosen = [SETTINGS if presets else given.keys()] * len(variants)
+        _report(CheckRun(engine, engine.owner, suite, variants, chosen=chosen).start())
 
 
 def _beside(checks: Path, preset: str) -> str:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
 
+from pannier.core.markdown import is_portable
 from pannier.core.messages import Call
-from pannier.export.transcript import Entry, Transcript, as_json, call_facts
+from pannier.export.transcript import Entry, Shown, Transcript, as_json, call_facts
 
 _PARSER = MarkdownIt()
 _SYNTAX = re.compile(r"[\\`*_\[\]<>&#|~$]")
@@ -38,6 +39,7 @@ def _reply(entry: Entry) -> Iterator[str]:
         yield _prose(round_.text)
         for call in round_.calls:
             yield from _step(call)
+            yield from map(_shown, entry.outputs[call.id])
     yield _labelled("Thinking", message.thinking)
     yield _fenced(message.text, "json") if message.settings and message.settings.output_schema else _prose(message.text)
     yield from (f"> {_plain(remark)}" for remark in entry.remarks)
@@ -51,8 +53,14 @@ def _step(call: Call) -> Iterator[str]:
     yield _labelled("Result", call.result)
 
 
+def _shown(shown: Shown) -> str:
+    head = [*shown.rows[:1], ["---"] * len(shown.rows[0])] if shown.rows else []
+    lines = (f"| {' | '.join(map(_plain, row))} |" for row in [*head, *shown.body])
+    return "\n".join([f"**{_plain(shown.label)}**\n", *lines]).strip()
+
+
 def _prose(text: str) -> str:
-    """Keeps Markdown as it is, unless it could load something or swallow what follows; then it is shown as text."""
+    """Keeps Markdown as it is, unless it could load something, lose characters or swallow what follows."""
     tokens = _PARSER.parse(f"{text}\n\n# Next")
     parts = [*tokens, *(child for token in tokens for child in token.children or [])]
     # An image whose address is defined in another message is only text here, but would load in the whole file.
@@ -60,7 +68,7 @@ def _prose(text: str) -> str:
         part.type in ("image", "html_block", "html_inline") or (part.type == "text" and "![" in part.content)
         for part in parts
     )
-    return _fenced(text) if loads or tokens[-1].type != "heading_close" else text
+    return _fenced(text) if loads or tokens[-1].type != "heading_close" or not is_portable(text) else text
 
 
 def _labelled(label: str, text: str) -> str:

@@ -186,7 +186,7 @@ def _open_webui(data: Json, chat: Json) -> OtherChat:
 
 
 _DETAILS = re.compile(
-    r'<details type="(reasoning|tool_calls|code_interpreter)"([^<>]*)>\s*(?:<summary>[^<]*</summary>)?'
+    r'<details type="(reasoning|tool_calls|code_interpreter)"([^<>]*)>\s*+(?:<summary>[^<]*</summary>)?+'
     r"((?:(?!<details type=).)*?)</details>",
     re.S,
 )

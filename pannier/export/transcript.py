@@ -1,10 +1,17 @@
 """A chat's open branch, in the words that the HTML and Markdown exports share."""
 
+import base64
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
+from pathlib import PurePath
+
+from pydantic import ValidationError
 
 from pannier.core.messages import Call, Chat, Message
+from pannier.core.outputs import Output, Table
 from pannier.core.settings import Settings
 from pannier.core.text import counted, duration
 from pannier.store import Store
@@ -17,6 +24,41 @@ _ENDINGS = {
 _CALL_STATES = {"ok": "done", "error": "failed", "denied": "denied"}
 
 
+MAX_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Shown:
+    """What a tool showed the user. A chart is kept as its rows, since drawing it needs a script."""
+
+    output: Output
+    data: bytes
+
+    @property
+    def base64(self) -> str:
+        return base64.b64encode(self.data).decode()
+
+    @cached_property
+    def rows(self) -> list[list[str]]:
+        """The header and the first rows of a table or a chart."""
+        with suppress(ValidationError):  # an imported chat may lack the bytes
+            table = Table.model_validate_json(self.data if self.output.kind in ("table", "chart") else b"")
+            return [
+                ["" if cell is None else str(cell) for cell in row]
+                for row in [table.columns, *table.rows[: MAX_ROWS + 1]]
+            ]
+        return []
+
+    @property
+    def label(self) -> str:
+        more = f" (the first {MAX_ROWS} rows)" if len(self.rows) > MAX_ROWS + 1 else ""
+        return ": ".join(filter(None, [self.output.kind.capitalize(), self.output.name])) + more
+
+    @property
+    def body(self) -> list[list[str]]:
+        return self.rows[1 : MAX_ROWS + 1]
+
+
 @dataclass(frozen=True)
 class Entry:
     message: Message
@@ -25,6 +67,7 @@ class Entry:
     version: str  # empty unless the message has edits or retries
     settings: dict[str, str]  # empty if the reply before it ran with the same
     images: dict[str, str | None]  # in base64, by the attachment's id
+    outputs: dict[str, list[Shown]]  # by the call's id
 
     @property
     def remarks(self) -> list[str]:
@@ -65,6 +108,9 @@ def transcript(store: Store, chat: Chat) -> Transcript:
                 version=f"version {versions.index(message.id) + 1} of {len(versions)}" if versions[1:] else "",
                 settings=_described(settings) if settings and settings != previous else {},
                 images={one.id: store.attachments.image(chat.id, one.id) for one in message.attachments},
+                outputs={
+                    call.id: [Shown(one, store.outputs.read(one)) for one in call.outputs] for call in message.calls
+                },
             )
         )
         previous = settings or previous
@@ -100,6 +146,7 @@ def _described(settings: Settings) -> dict[str, str]:
         "Tools": "all that were on" if settings.tools is None else ", ".join(settings.tools) or "none",
         "Tool mode": settings.tool_mode,
         "Tool choice": settings.tool_choice,
+        "Library": PurePath(settings.library).name,
         "Output schema": as_json(settings.output_schema) if settings.output_schema else "",
     }
     return {name: value for name, value in described.items() if value}

@@ -4,7 +4,7 @@ import json
 import os
 import statistics
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
 from pannier.core.messages import Message
 from pannier.core.requests import Sent
@@ -38,6 +38,7 @@ class Step:
 @dataclass(frozen=True)
 class Account:
     steps: list[Step]
+    in_turn: int  # how many of them; the rest came after it
     times: dict[str, float]
     reasons: list[str]
 
@@ -46,14 +47,17 @@ def account_for(requests: Requests, reply: Message) -> Account:
     before = requests.before(reply.chat_id, reply.id, EARLIER_REQUESTS)
     line: list[Sent | None] = [None, *before, *requests.of(reply.id)]
     every = [step_of(sent, previous) for previous, sent in pairwise(line) if sent]
-    steps, times = every[len(before) :], _times(reply, every[len(before) :])
+    steps = every[len(before) :]
+    # A summary that was written while the chat was idle is stored with the reply before it.
+    in_turn = list(dropwhile(lambda step: step.sent.purpose == "summary", reversed(steps)))[::-1]
+    times = _times(reply, in_turn)
     rates = [
         one.read_seconds / one.new_tokens for one in every if one.read_seconds and not (one.change or one.is_first)
     ]
     rate = statistics.median(rates) if rates else 0
-    causes = [*((step.read_seconds, _why_read(step, rate)) for step in steps), *_other_causes(reply, steps, times)]
+    causes = [*((step.read_seconds, _why_read(step, rate)) for step in in_turn), *_other_causes(reply, in_turn, times)]
     slow = [(seconds, cause) for seconds, cause in sorted(causes, reverse=True) if seconds >= NOTICEABLE_SECONDS]
-    return Account(steps, times, [f"{cause} ({duration(seconds)})." for seconds, cause in slow])
+    return Account(steps, len(in_turn), times, [f"{cause} ({duration(seconds)})." for seconds, cause in slow])
 
 
 def _tokens(sent: Sent) -> int:
@@ -94,7 +98,7 @@ def _change(sent: Sent, previous: Sent, same: int, same_tools: bool) -> str:
     if not same_tools:
         return "The tools changed"
     if sent.sources.get("summary") and not previous.sources.get("summary"):
-        return "Older turns were folded into a summary"
+        return "Older turns were compacted into a summary"
     if same == 0 and "system" in first_roles:
         # Guided calling lists the tools in the system message.
         return "The tools changed" if changed("tools") and not changed("system") else "The system prompt changed"
@@ -109,9 +113,14 @@ def _times(reply: Message, steps: list[Step]) -> dict[str, float]:
         "load": sum(ending.load_seconds for ending in endings),
         "read": sum(ending.read_seconds for ending in endings),
         "write": sum(ending.write_seconds for ending in endings),
+    }
+    finished = sum(step.sent.seconds for step in steps if step.sent.ending)
+    times |= {
+        "untimed": max(0, finished - sum(times.values())),
+        "ended early": sum(step.sent.seconds for step in steps if not step.sent.ending),
         "tools": sum(call.seconds for call in reply.calls),
     }
-    return times | {"other": max(0, (reply.usage.seconds if reply.usage else 0) - sum(times.values()))}
+    return times | {"waiting": max(0, (reply.usage.seconds if reply.usage else 0) - sum(times.values()))}
 
 
 def _why_read(step: Step, seconds_per_token: float) -> str:
@@ -136,12 +145,12 @@ def _why_read(step: Step, seconds_per_token: float) -> str:
 def _other_causes(reply: Message, steps: list[Step], times: dict[str, float]) -> list[tuple[float, str]]:
     written = counted(sum(step.sent.ending.reply_tokens for step in steps if step.sent.ending), "token")
     thinking = ", thinking included" if any(step.sent.thinking for step in steps) else ""
-    in_requests = sum(step.sent.seconds for step in steps)
-    untimed = max(0, in_requests - times["load"] - times["read"] - times["write"])
+    early = counted(sum(not step.sent.ending for step in steps), "request")
     return [
         (times["load"], "The model had to be loaded into memory"),
         (times["write"], f"The model wrote {written}{thinking}"),
         *((call.seconds, f"The tool {call.name} ran") for call in reply.calls),
-        (untimed, "The server spent time that it does not account for, as when it is busy with other work"),
-        (times["other"] - untimed, "The turn waited between requests, for the queue, an approval or an attachment"),
+        (times["ended early"], f"The model read and began to answer {early} that did not run to the end"),
+        (times["untimed"], "The server spent time that it does not account for, as when it is busy with other work"),
+        (times["waiting"], "The turn waited between requests, for the queue, an approval or an attachment"),
     ]

@@ -47,10 +47,6 @@ class Preset(Strict):
         fields = settings.model_dump(include=set(Preset.model_fields))
         return self.changed(**fields | {"model": self.model and settings.model})
 
-    @classmethod
-    def of(cls, settings: Settings, description: str = "") -> "Preset":
-        return cls(description=description).with_settings(settings)
-
     def values(self) -> dict[str, Any]:
         """Returns the fields of Settings that the preset decides."""
         return self.model_dump(include=set(Settings.model_fields), exclude=set() if self.model else {"model"})

@@ -18,6 +18,7 @@ from pannier.store.pins import Pins
 from pannier.store.preferences import Preferences
 from pannier.store.requests import Requests
 from pannier.store.table_files import TableFiles
+from pannier.store.tool_log import ToolLog
 
 
 class Store:
@@ -32,6 +33,7 @@ class Store:
         self.requests = Requests(self.db)
         self.outputs = Outputs(self.db)
         self.api_replies = ApiReplies(self.db)
+        self.tool_log = ToolLog(self.db)
         self.preferences = Preferences(self.db)
         self.table_files = TableFiles(self.db)
         self.indexes = Indexes(self.db)

@@ -4,6 +4,8 @@ import pytest
 from markdown_it import MarkdownIt
 from PIL import Image
 
+from pannier.core import outputs
+from pannier.core.messages import Call, Round
 from pannier.documents.intake import attach
 from pannier.export.formats import FORMATS
 from tests.support.scripted import Say
@@ -85,3 +87,16 @@ def test_an_export_that_is_printed_cannot_steer_the_terminal(store, ask, ollama,
     ollama.say("red \x1b[31m \x9b2J \x07")
     ask("title \x1b]0;x\x07")
     assert not set(FORMATS[kind].write(store, conversation.chat)) & set("\x1b\x9b\x07")
+
+
+@pytest.mark.parametrize("kind", ["html", "markdown"])
+def test_text_stays_as_written_and_a_tools_outputs_come_along(store, ask, ollama, conversation, kind):
+    ollama.say(text := r"2*3*4 in C:\Users\bob\.ssh and __init__.py for $5 to $10, or 5$")
+    reply = ask("Hello")
+    made = [outputs.table(["city"], [["<b>Oslo|Bergen</b>"]], "Sales"), outputs.file("report.bin", b"\0")]
+    call = Call(name="sales", status="ok", outputs=[store.outputs.add(reply.chat_id, one) for one in made])
+    reply.rounds = [Round(calls=[call])]
+    store.messages.save(reply)
+    shown = FORMATS[kind].write(store, conversation.chat)
+    shown = MarkdownIt("js-default").render(shown) if kind == "markdown" else shown
+    assert text in shown and "<td>&lt;b&gt;Oslo|Bergen&lt;/b&gt;</td>" in shown and "report.bin" in shown

@@ -5,6 +5,8 @@ from pannier.checks.keep import add_case, case_from
 from pannier.checks.replay import CheckRun
 from pannier.core.errors import PannierError
 from pannier.core.messages import Call, Message, Round
+from pannier.prompts.presets import Preset, apply_preset, save_preset
+from pannier.store.compactions import Compaction
 from tests.support.app import until
 from tests.support.scripted import Say, model
 
@@ -96,3 +98,32 @@ def test_the_command_sends_nothing_off_the_machine_unasked(cli, ollama):
     result = cli("check", "brainstorm", "--model", "far")
     assert (result.returncode, ollama.requests) == (1, [])
     assert "--allow-remote" in result.stderr
+
+
+def test_a_kept_reply_holds_its_settings_pins_and_summary_until_a_variant_tries_others(
+    ask, engine, user, ollama, conversation, settings
+):
+    def replayed(variant, chosen=()):
+        run = CheckRun(engine, user, SUITES.load(user, "kept"), [variant], chosen=[chosen]).start()
+        until(lambda: run.done)
+        return ollama.requests[-1]
+
+    first = ask("My code is K-42.")
+    user.store.compactions.save(first.chat_id, Compaction(anchor_id=first.id, through_id=first.id, summary="A code."))
+    user.store.pins.add_fact(first.chat_id, "Say aye.")
+    reply = ask("Hello", system="Be a pirate.", temperature=0.2, template="Q: {{ message }}")
+    original = ollama.requests[-1]
+    save_preset(
+        user, "other", Preset(system="Be dull.", temperature=1, tools=["none"], output_schema={"type": "array"})
+    )
+    add_case(user, "kept", Case(message="Hi", calls=[]), "other")
+    add_case(user, "kept", case_from(user, reply), "general", reply.settings)
+    base = apply_preset(user, "other", settings)
+    assert replayed(base) == original
+    assert replayed(base.changed(system="Try me."), {"system"})["messages"][0]["content"] == "Try me."
+
+
+@pytest.mark.parametrize(("settings", "cause"), [("{model: x}", "model is not one of"), ("{top_p: 9}", "less than")])
+def test_a_cases_settings_are_checked_as_a_presets_are(settings, cause):
+    with pytest.raises(PannierError, match=f"line 3.*{cause}"):
+        parse_suite(HEAD + f"- {{message: Hi, calls: [], settings: {settings}}}", "c")

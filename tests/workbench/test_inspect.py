@@ -120,3 +120,15 @@ def test_a_remote_model_is_not_sent_the_chat_to_render(show, ollama):
     shown = show(model="far")
     assert (shown.rendered, ollama.rendered) == (None, [])
     assert "off this machine" in shown.why_not
+
+
+def test_all_of_a_turn_is_accounted_for_and_a_later_summary_is_no_part_of_it(ask, user):
+    reply, requests = ask("One"), user.store.requests
+    (sent,) = requests.of(reply.id)
+    for changes in ({"purpose": "choice", "ending": None, "seconds": 3}, {"purpose": "summary", "seconds": 50}):
+        requests.add(reply.chat_id, reply.id, sent.model_copy(update=changes))
+    reply.usage.seconds = 60
+    account = account_for(requests, reply)
+    assert (len(account.steps), account.in_turn, account.times["ended early"]) == (3, 2, 3)
+    assert sum(account.times.values()) == pytest.approx(60)
+    assert account.times["waiting"] == pytest.approx(57 - max(sent.seconds, sent.ending.write_seconds), abs=1)

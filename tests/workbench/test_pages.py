@@ -5,6 +5,9 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from pannier.prompts.presets import Preset, save_preset
+from pannier.store import Store
+from pannier.store.user import User
 from tests.support.app import send
 from tests.support.scripted import Say, render
 
@@ -64,6 +67,16 @@ def test_presets_and_output_schemas(page, ollama, home):
     fill(main, "Message template", "Ahoy: {{ message }}")
     expect(main).to_contain_text("Ahoy: ‹message›")
     expect(main.get_by_text("Not saved yet")).to_be_visible()
+    click(main, "Duplicate")
+    click(dialog, "Create")
+    expect(main.get_by_role("combobox", name="Open a preset")).to_have_value("pirate-2")
+    assert b"Talk like a pirate." in (home / "presets/pirate-2.yaml").read_bytes()
+    click(main, "Delete")
+    click(dialog, "Delete")
+    expect(dialog).to_be_hidden()
+    assert not (home / "presets/pirate-2.yaml").exists()
+    pick(page, main, "Open a preset", "pirate")
+    expect(main.get_by_role("textbox", name="System prompt")).to_have_value("Talk like a pirate.")
     main.get_by_role("button", name="Save", exact=True).click()
     expect(main.get_by_text("Saved", exact=True)).to_be_visible()
 
@@ -72,14 +85,19 @@ def test_presets_and_output_schemas(page, ollama, home):
     dialog.locator("input[type=file]").set_input_files({"name": "pirate.yaml", "mimeType": "", "buffer": exported})
     expect(main.get_by_role("combobox", name="Open a preset")).to_have_value("pirate-2")
     assert (home / "presets/pirate-2.yaml").read_bytes() == exported
-    assert b"Talk like a pirate." in exported
-    click(main, "Duplicate")
-    click(dialog, "Create")
-    expect(main.get_by_role("combobox", name="Open a preset")).to_have_value("pirate-2-2")
-    click(main, "Delete")
-    click(dialog, "Delete")
-    expect(dialog).to_be_hidden()
-    assert not (home / "presets/pirate-2-2.yaml").exists()
+    modelfile = download(page, "Modelfile") + b"PARAMETER seed 4"
+    click(main, "Import")
+    dialog.locator("input[type=file]").set_input_files({"name": "Modelfile", "mimeType": "", "buffer": modelfile})
+    expect(main).to_contain_text("no place for: seed")
+    expect(main.get_by_role("textbox", name="System prompt")).to_have_value("Talk like a pirate.")
+
+    (home / "presets/typo.yaml").write_text("pannier_preset: 2\nsytem: Hi")
+    pick(page, main, "Open a preset", "pirate")
+    pick(page, main, "Open a preset", "typo")
+    expect(main.get_by_role("alert")).to_contain_text("typo.yaml, line 2")
+    fill(main, "Preset", "pannier_preset: 2\nsystem: Hi")
+    click(main, "Save")
+    expect(main.get_by_role("textbox", name="System prompt")).to_have_value("Hi")
 
     pick(page, main, "Open a preset", "extract")
     expect(main.get_by_role("textbox", name="Schema")).to_be_visible()
@@ -92,6 +110,7 @@ def test_presets_and_output_schemas(page, ollama, home):
         '"\'=1+1","amount"',
     ]
 
+    page.get_by_text("More settings").click()
     click(page, "Save as a preset")
     fill(dialog, "Name", "mine")
     click(dialog, "Save")
@@ -133,7 +152,7 @@ def test_templates_inspect_and_the_models_format(page, ollama):
     expect(main.locator(".pn-rendered").nth(1).locator("mark")).to_have_text(["[INST]", "[/INST]"])
 
 
-def test_compare_then_keep_and_run_a_check(page, ollama, ledger):
+def test_compare_then_keep_and_run_a_check(page, ollama, ledger, home):
     main, dialog = page.get_by_test_id("stMain"), page.get_by_role("dialog")
     visit(page, "Compare")
     expect(main).to_contain_text("Add a variant")
@@ -172,6 +191,12 @@ def test_compare_then_keep_and_run_a_check(page, ollama, ledger):
     expect(main.locator("tfoot")).to_contain_text("1 of 1 passed")
     expect(main.locator("tbody td").nth(2)).to_contain_text("Did not call cancel_order")
     assert ledger() == ["cancel A1"]
+    expect(main).to_contain_text("With its own system prompt")
+    expect(main.locator(".pn-old")).to_have_count(0)
+    save_preset(User("owner", Store(home)), "general", Preset(system="Edited."))
+    page.get_by_role("tab", name="Side by side").click()
+    page.get_by_role("tab", name="Saved checks").click()
+    expect(main.get_by_role("tabpanel", name="Saved checks")).to_contain_text("These results are old")
 
     ollama.say(Say("Slow.", hold_after=0))
     click(main, "Run 1 check")

@@ -29,7 +29,7 @@ def keep_dialog(reply: Message) -> None:
         left, right = st.columns(2)
         contains = left.text_area("The answer must contain", placeholder="One phrase a line")
         not_contains = right.text_area("The answer must not contain", placeholder="One phrase a line")
-        history = bool(question and question.parent_id) and st.checkbox(
+        history = not (question and question.parent_id) or st.checkbox(
             f"Include the turns before it, up to {MAX_EARLIER_TURNS}", True
         )
         files = list(dict.fromkeys([slug(f"my-{preset}"), *SUITES.own(user)]))
@@ -39,7 +39,7 @@ def keep_dialog(reply: Message) -> None:
     with errors_shown():
         expected = {"name": name, "contains": _lines(contains), "not_contains": _lines(not_contains)}
         case = case_from(user, reply, history=history, judge_calls=calls, **expected)
-        add_case(user, file, case, preset)
+        add_case(user, file, case, preset, reply.settings)
         st.session_state[f"{SUITES.folder}_next"] = file
         st.toast(f"Kept in {file}. Run it on the Compare page.", icon=":material/check:")
         st.rerun()

@@ -12,8 +12,8 @@ from pannier.core.text import duration, shorten
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.chat.reply import LiveReply, show_reply
-from pannier.ui.compare.variants import VariantCards
-from pannier.ui.layout import errors_shown, show_error
+from pannier.ui.compare.variants import VariantCards, old_mark
+from pannier.ui.layout import dialog_is_open, errors_shown, show_error
 
 
 def show_side_by_side() -> None:
@@ -38,7 +38,7 @@ def show_side_by_side() -> None:
             st.rerun()
     cards.show(expanded=run is None)
     if run and session.user().store.chats.get(run.chat_id):
-        _show_run(run, running)
+        _show_run(run, running, not running and run.variants not in (cards.variants, sweep(cards.variants[0])))
 
 
 def _subject() -> str | tuple[Message, Message]:
@@ -56,10 +56,10 @@ def _subject() -> str | tuple[Message, Message]:
     )
 
 
-def _show_run(run: Comparison, running: bool) -> None:
+def _show_run(run: Comparison, running: bool, is_old: bool) -> None:
     if run.error:
         show_error(run.error)
-    st.html(markup.line("chat_bubble", shorten(run.text, 300)))
+    st.html(old_mark(is_old) + markup.line("chat_bubble", shorten(run.text, 300)))
     jobs, live = run.jobs.copy(), None
     for index, column in enumerate(st.columns(len(run.variants), border=True)):
         job = jobs.get(index)
@@ -71,6 +71,8 @@ def _show_run(run: Comparison, running: bool) -> None:
                 _show_result(run, index, job.reply)
             else:
                 live = LiveReply(job, with_card=True)
+    if dialog_is_open():
+        return  # a rerun would close it
     if live:
         live.follow()
     elif running:

@@ -1,18 +1,22 @@
 """The cards on which variants are set."""
 
+from collections.abc import Collection
 from functools import partial
 from typing import Any
 
 import streamlit as st
 
+from pannier.checks.cases import SETTINGS
 from pannier.checks.variants import MAX_VARIANTS, letter
 from pannier.core.errors import PannierError
 from pannier.core.settings import Settings
 from pannier.prompts.presets import apply_preset, preset_names
 from pannier.ui import session
+from pannier.ui.chat import markup
 from pannier.ui.chat.settings_panel import model_label
 from pannier.ui.layout import show_error
 from pannier.ui.mirror import mirrored
+from pannier.ui.server import usable_models
 
 
 class VariantCards:
@@ -21,9 +25,12 @@ class VariantCards:
     def __init__(self, key: str, base: Settings, fewest: int) -> None:
         self._key, self._fewest = key, fewest
         self._changes: list[dict[str, Any]] = st.session_state.setdefault(key, [{} for _ in range(fewest)])
-        model = session.engine().servers.match(base.model)
-        base = base.changed(model=model.id) if model else base
         self.variants = [self._applied(base, changes) for changes in self._changes]
+
+    @property
+    def chosen(self) -> list[Collection[str]]:
+        """The settings that the user set on each card."""
+        return [SETTINGS if "preset" in changes else set(changes) for changes in self._changes]
 
     @staticmethod
     def _applied(base: Settings, changes: dict[str, Any]) -> Settings:
@@ -33,7 +40,8 @@ class VariantCards:
             except PannierError as error:
                 show_error(str(error))
                 del changes["preset"]
-        return base.changed(**changes)
+        model = session.engine().servers.match(changes.get("model", base.model))
+        return base.changed(**changes | ({"model": model.id} if model else {}))
 
     def show(self, expanded: bool) -> None:
         with st.expander("Variants", expanded=expanded, icon=":material/tune:"):
@@ -45,7 +53,7 @@ class VariantCards:
 
     def _show_card(self, index: int) -> None:
         one = self.variants[index]
-        known = {model.id: model_label(model) for model in session.engine().servers.known}
+        known = {model.id: model_label(model) for model in usable_models()}
         models = known | {one.model: known.get(one.model, one.model)}
         with st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"):
             st.markdown(f"**Variant {letter(index)}**", width="content")
@@ -75,3 +83,8 @@ class VariantCards:
     def _remove(self, index: int) -> None:
         if len(self._changes) > self._fewest:
             del self._changes[index : index + 1]
+
+
+def old_mark(is_old: bool) -> str:
+    text = "These results are old: a preset, a variant or a case has changed since. Run it again."
+    return markup.line("history", text, "pn-box pn-old") if is_old else ""

@@ -1,20 +1,25 @@
 """The editors of presets and of message templates."""
 
 import json
+from contextlib import suppress
 from typing import Any, get_args
 
 import streamlit as st
 
+from pannier.core.errors import PannierError
 from pannier.core.settings import ToolChoice, ToolMode
 from pannier.prompts.documents import validated
 from pannier.prompts.named_files import read_text
+from pannier.prompts.other_formats import to_modelfile
 from pannier.prompts.output import parse_schema
-from pannier.prompts.presets import OUTLINE, PRESETS, Preset, apply_preset, save_preset
+from pannier.prompts.presets import OUTLINE, PRESETS, Preset, apply_preset, default_settings, save_preset
 from pannier.prompts.templates import MESSAGE, TEMPLATES, check_wrapper, compiled
 from pannier.ui import session
-from pannier.ui.layout import errors_shown
-from pannier.ui.prompts.file_bar import choose, editor_key, show_file_bar
+from pannier.ui.layout import errors_shown, show_error
+from pannier.ui.memory.library import library_field
+from pannier.ui.prompts.file_bar import choose, editor_key, keep_draft, show_file_bar, show_text_editor
 from pannier.ui.prompts.template_form import show_form, show_preview
+from pannier.ui.server import usable_models
 
 _NEW_TEMPLATE = 'Rewrite this in a {{ tone | default("friendly") }} tone.\n\n{{ text }}\n'
 _NEW_SCHEMA = {"type": "object", "properties": {"answer": {"type": "string"}}, "required": ["answer"]}
@@ -26,8 +31,15 @@ def _kept(key: str, field: str) -> dict[str, Any]:
 
 def show_presets() -> None:
     user = session.user()
-    name = show_file_bar(PRESETS, session.settings().preset, Preset(system=OUTLINE).text())
-    saved, key = PRESETS.load(user, name), editor_key(PRESETS, name)
+    name = show_file_bar(
+        PRESETS, session.settings().preset, Preset(system=OUTLINE).text(), _stop_using, _show_modelfile
+    )
+    try:
+        saved, key = PRESETS.load(user, name), editor_key(PRESETS, name)
+    except PannierError as error:
+        show_error(str(error))
+        show_text_editor(PRESETS, name)
+        return
     top = st.container()
     with top.container(horizontal=True, vertical_alignment="center"):
         save, use = st.button("Save", type="primary"), st.button("Save and use in the chat")
@@ -37,22 +49,69 @@ def show_presets() -> None:
         fields = _words(saved, key)
         schema = _schema_text(saved, key)
     with right:
-        fields |= _sampling(saved, key) | _tools(saved, key)
+        fields |= _sources(saved, key) | _sampling(saved, key) | _tools(saved, key)
+    with left:
+        fields |= _welcome(saved, key)
+    if user.is_owner and (usage := st.expander("Use from code", icon=":material/code:", on_change="rerun")).open:
+        from pannier.ui.api.usage import show_usage
+
+        with usage:
+            show_usage(name)
     with top, errors_shown():
         fields["output_schema"] = None if schema is None else parse_schema(schema, "The output schema")
         edited, settings = validated(Preset, fields, "The preset"), session.settings()
         # Comparing the records would miss a new order of properties, which the answer follows.
         is_changed = edited.text() != saved.text()
+        keep_draft(PRESETS, name, edited.text() if is_changed else "")
         status.caption("Not saved yet" if is_changed else "Saved")
         if (save or use) and is_changed:
             save_preset(user, name, edited)
-        # The sidebar follows an edit to its preset, unless that would undo the user's own changes there.
+        # The chat follows an edit to its preset, unless that would undo the user's own changes there.
         if use or (save and settings == settings.changed(preset=name, **saved.values())):
             session.set_settings(apply_preset(user, name, settings))
         if use:
             st.switch_page(session.CHAT_PAGE)
         if save:
             choose(PRESETS, name)
+
+
+def _stop_using(name: str) -> None:
+    user, settings = session.user(), session.settings()
+    if settings.preset == name:
+        default = default_settings(user).changed(model=settings.model, context=settings.context)
+        session.set_settings(apply_preset(user, name, settings) if name in PRESETS.names(user) else default)
+
+
+def _show_modelfile(name: str) -> None:
+    with suppress(PannierError):  # the editor names the fault
+        model = session.engine().servers.match(session.settings().model)
+        text = to_modelfile(PRESETS.load(session.user(), name), model.id if model else "MODEL")
+        tip = "The saved preset, for `ollama create NAME -f FILE`."
+        st.download_button(
+            "Modelfile", text, f"{name}.Modelfile", help=tip, on_click="ignore", icon=":material/download:"
+        )
+
+
+def _welcome(saved: Preset, key: str) -> dict[str, Any]:
+    greeting = st.text_input(
+        "Greeting", saved.greeting, placeholder="Optional. What an empty chat says.", **_kept(key, "greeting")
+    )
+    shown = "\n".join(saved.suggestions)
+    lines = st.text_area(
+        "Suggestions", shown, placeholder="Optional. First messages to click, one a line.", **_kept(key, "suggestions")
+    )
+    typed = tuple(line.strip() for line in lines.splitlines() if line.strip())
+    return {"greeting": greeting, "suggestions": saved.suggestions if lines == shown else typed}
+
+
+def _sources(saved: Preset, key: str) -> dict[str, Any]:
+    labels = {"": "The one in use"} | {model.id: model.label for model in usable_models()}
+    labels.setdefault(saved.model, saved.model)
+    index = list(labels).index(saved.model)
+    model = st.selectbox("Model", list(labels), index, labels.__getitem__, **_kept(key, "model"))
+    folder = st.session_state.get(f"{key}_folder", saved.library)
+    st.session_state[f"{key}_folder"] = folder = library_field(folder, f"{key}_library")
+    return {"model": model, "library": folder}
 
 
 def _words(saved: Preset, key: str) -> dict[str, Any]:
@@ -110,6 +169,7 @@ def show_templates() -> None:
     left, right = st.columns(2, gap="large")
     with left.container(key="code_template"):
         source = st.text_area("Template", saved, height=260, **_kept(key, "source"))
+        keep_draft(TEMPLATES, name, source)
         st.caption(
             f"Type `/{name}` in the chat box to use it. It can hold `{{{{ variable }}}}`, "
             '`{{ variable | default("text") }}`, `{% if variable %}` and `{% for line in variable | lines %}`.'

@@ -15,7 +15,12 @@ from pannier.ui.bar import split_bar
 from pannier.ui.chat import markup
 from pannier.ui.layout import empty_state
 
-_TIMES = ("load", "read", "write", "tools", "other")
+_MEANINGS = {
+    "ended early": "Ended early: Pannier stops a request once it has what it needs, and then gets no times.",
+    "untimed": "Untimed: spent in the server, which does not say on what.",
+    "waiting": "Waiting: between requests, for the queue, an approval, a search or an attachment.",
+}
+EXPLAINED_SHARE = 0.05
 _CODE = {
     "JSON": (snippets.as_json, "json"),
     "curl": (snippets.as_curl, "bash"),
@@ -26,15 +31,22 @@ _CODE = {
 @st.dialog("Inspect", width="large")
 def inspect_dialog(reply: Message) -> None:
     account = account_for(session.user().store.requests, reply)
+    if reply.remarks:
+        st.html("".join(markup.line("info", remark) for remark in reply.remarks))
     if not account.steps:
-        empty_state("troubleshoot", "No request on record", "This reply ended before anything was sent to the model.")
+        empty_state(
+            "troubleshoot", "No request on record", "This reply was imported, or ended before anything was sent."
+        )
         return
     st.html(_time_html(account))
     steps, index = account.steps, 0
     if len(steps) > 1:
-        index = st.selectbox(
-            "Request", range(len(steps)), format_func=lambda at: f"{at + 1} of {len(steps)}: {steps[at].sent.purpose}"
-        )
+        labels = [
+            f"{at + 1} of {len(steps)}: {step.sent.purpose}{', after the turn' * (at >= account.in_turn)}"
+            f" ({duration(step.sent.seconds)})"
+            for at, step in enumerate(steps)
+        ]
+        index = st.selectbox("Request", range(len(steps)), format_func=labels.__getitem__)
     st.html(_tokens_html(steps[index]))
     view = st.segmented_control(
         "View", ["Messages", *_CODE], default="Messages", required=True, label_visibility="collapsed"
@@ -51,10 +63,11 @@ def _bar(title: str, parts: dict[str, float], figure: Callable[[float], str]) ->
 
 
 def _time_html(account: Account) -> str:
-    times = {name: account.times[name] for name in _TIMES}
+    times, least = account.times, EXPLAINED_SHARE * sum(account.times.values())
+    meanings = "".join(markup.line("help", text) for name, text in _MEANINGS.items() if times[name] > least)
     reasons = "".join(markup.line("schedule", reason) for reason in account.reasons)
     bar = _bar(f"The turn took {duration(sum(times.values()))}", times, duration)
-    return bar + (reasons or markup.line("bolt", "Nothing in this turn was slow."))
+    return bar + (reasons or markup.line("bolt", "Nothing in this turn was slow.")) + meanings
 
 
 def _tokens_html(step: Step) -> str:
@@ -87,9 +100,20 @@ def _messages_html(step: Step) -> str:
         for name, icon in (("tools", "handyman"), ("format", "data_object"))
         if sent.body.get(name)
     ]
-    for position, message in enumerate(sent.body["messages"]):
-        is_shared = position < step.shared_messages
-        rows.append(message_row(message, "shared" if is_shared else "new", "" if is_shared else "pn-fresh"))
+    messages = [
+        message_row(message, *(("shared", "") if position < step.shared_messages else ("new", "pn-fresh")))
+        for position, message in enumerate(sent.body["messages"])
+    ]
+    if sent.examples and messages:
+        start = int(sent.body["messages"][0]["role"] == "system")
+        span, about = (
+            slice(start, start + sent.examples),
+            "Pannier shows these to the model; they are no part of the chat",
+        )
+        size = counted(sent.examples, "message")
+        messages[span] = [markup.step("school", "Examples of tool use", about, "".join(messages[span]), size)]
     answer = "\n\n".join(filter(None, [sent.thinking, sent.text, _json(sent.calls) if sent.calls else ""]))
-    ending = counted(sent.ending.reply_tokens, "token") if sent.ending else "did not finish"
-    return "".join([*rows, markup.step("reply", "What came back", shorten(answer, 160), markup.block(answer), ending)])
+    ending = counted(sent.ending.reply_tokens, "token") if sent.ending else "ended early"
+    return "".join(
+        [*rows, *messages, markup.step("reply", "What came back", shorten(answer, 160), markup.block(answer), ending)]
+    )

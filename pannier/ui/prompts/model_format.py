@@ -9,6 +9,7 @@ from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.layout import errors_shown
 from pannier.ui.prompts.inspect import message_row
+from pannier.ui.server import usable_models
 
 SAMPLE = "What can you do?"
 
@@ -16,7 +17,7 @@ SAMPLE = "What can you do?"
 def show_model_format() -> None:
     dialogue = session.dialogue()
     current = dialogue.model
-    labels = {model.id: model.label for model in session.engine().servers.known}
+    labels = {model.id: model.label for model in usable_models()}
     text = st.text_input("Next message", SAMPLE, help="It is added to the open chat for this view, and is not sent.")
     others = [model_id for model_id in labels if model_id != current.id]
     left, right = st.columns(2, gap="medium")

@@ -1,4 +1,4 @@
-pannier_checks: 1
+pannier_checks: 2
 preset: brainstorm
 cases:
 - name: Gives ideas on the subject

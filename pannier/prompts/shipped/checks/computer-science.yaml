@@ -1,4 +1,4 @@
-pannier_checks: 1
+pannier_checks: 2
 preset: computer-science
 cases:
 - name: Explains a data structure

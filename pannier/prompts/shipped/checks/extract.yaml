@@ -1,4 +1,4 @@
-pannier_checks: 1
+pannier_checks: 2
 preset: extract
 cases:
 - name: Finds a person, a place and a date

@@ -1,4 +1,4 @@
-pannier_checks: 1
+pannier_checks: 2
 preset: general
 cases:
 - name: Answers a plain question without a tool

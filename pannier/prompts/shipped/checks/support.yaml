@@ -1,4 +1,4 @@
-pannier_checks: 1
+pannier_checks: 2
 preset: support
 cases:
 - name: Answers from the record, in the form

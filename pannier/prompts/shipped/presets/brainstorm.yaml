@@ -1,4 +1,4 @@
-pannier_preset: 1
+pannier_preset: 2
 description: Many varied ideas, at a high temperature.
 system: You are an inventive partner. Give a list of varied, surprising ideas, one line each.
 temperature: 1.1

@@ -1,4 +1,4 @@
-pannier_preset: 1
+pannier_preset: 2
 description: Pulls the people, places, dates and amounts out of a text, as JSON.
 system: >-
   List each person, organization, place, date and amount in the user's text. Copy each value exactly as written, and
