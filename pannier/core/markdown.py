@@ -157,8 +157,13 @@ def _formula(_: Any, tokens: list[Token], at: int, *__: Any) -> str:
 
 def _code(_: Any, tokens: list[Token], at: int, __: Any, env: dict[str, bool]) -> str:
     code, label = tokens[at].content.replace(HIDDEN_BAR, "|").removesuffix("\n"), tokens[at].info.strip()
-    body = _coloured(code, label.split()[0].lower()) if label and env["coloured"] else escape(code)
-    return f'<div class="pn-code" dir="ltr" data-label="{escape(label)}"><pre tabindex="0">{body}</pre></div>'
+    return code_html(code, label, coloured=env["coloured"])
+
+
+def code_html(code: str, label: str, *, coloured: bool) -> str:
+    body = _coloured(code, label.split()[0].lower()) if label and coloured else escape(code)
+    # A browser drops the first line end of a block, which must not be the code's own.
+    return f'<div class="pn-code" dir="ltr" data-label="{escape(label)}"><pre tabindex="0">\n{body}</pre></div>'
 
 
 @lru_cache(maxsize=64)

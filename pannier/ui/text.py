@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from pannier.core.markdown import sections
+from pannier.core.markdown import code_html, sections
 from pannier.core.messages import Figure
 
 # Streamlit swaps arrows and emoji codes after parsing, where a backslash no longer helps. An empty directive parts
@@ -30,6 +30,11 @@ def _parted(symbol: str) -> str:
 def prose(html: str) -> str:
     """Wraps HTML from `core.markdown`. Scripts that drive a Streamlit chat find its text by this id."""
     return f'<div class="pn-prose" data-testid="stMarkdownContainer">{html}</div>'
+
+
+def show_code(code: str, language: str = "") -> None:
+    """Stands in for `st.code`, whose highlighter takes the browser longer to load than a whole page."""
+    st.html(f'<div class="pn-listing">{code_html(code, language, coloured=True)}</div>')
 
 
 def show_markdown(text: str, figures: Sequence[Figure] = ()) -> None:

@@ -124,8 +124,6 @@ export default function ({ data, setTriggerValue }) {
   // Dialogs stand outside the element on which Streamlit says whether the theme is light or dark.
   document.documentElement.style.colorScheme = getComputedStyle(find(".stApp")).colorScheme;
 
-  find("link[rel~=icon]").href = MARK;
-
   guardClicks(listen);
   keepDrafts(listen, signal, data);
   document.addEventListener("click", click, { signal });

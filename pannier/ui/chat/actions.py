@@ -14,7 +14,6 @@ from pannier.ui.chat.composer import send
 from pannier.ui.chat.transcript import load_earlier, switch_version
 from pannier.ui.mcp.picker import picker_dialog
 from pannier.ui.text import plain
-from pannier.ui.theme import MARK
 
 _ASSETS = Path(__file__).parents[1] / "assets"
 _SCRIPTS = ("follow.js", "box.js", "pointing.js", "bridge.js")
@@ -26,7 +25,7 @@ _NOT_IN_AN_ASSISTANT = {"retry_with", "pin", "inspect", "keep", "memory", "tools
 def _bridge() -> Callable[..., dict[str, dict[str, str] | None]]:
     # Streamlit ships KaTeX under a name that changes with each release. Without it, a formula shows as its TeX.
     katex = next((Path(st.__file__).parent / "static/static/js").glob("katex.*.js"), Path("katex.js")).name
-    scripts = [f'const KATEX = "static/js/{katex}", MARK = "{MARK}";']
+    scripts = [f'const KATEX = "static/js/{katex}";']
     scripts += [(_ASSETS / name).read_text("utf-8") for name in _SCRIPTS]
     return st.components.v2.component("pannier_bridge", js="\n".join(scripts), isolate_styles=False)
 
