@@ -6,7 +6,7 @@ from typing import Any
 
 from pannier.checks.batch import Batch
 from pannier.checks.cases import Case, EarlierTurn, RecordedCall, Suite, faults
-from pannier.core.messages import Call, Message, Round
+from pannier.core.messages import Call, Message, Round, new_id
 from pannier.core.settings import Settings
 from pannier.engine import Engine
 from pannier.prompts.prompt import ACKNOWLEDGEMENT
@@ -37,7 +37,7 @@ def recorded(tool: Tool, calls: Sequence[RecordedCall]) -> Tool:
             raise ToolError(call.result.removeprefix("Error: "))
         return call.result
 
-    return replace(tool, run=run, writes=False, asks=None)
+    return replace(tool, key=new_id(), run=run, writes=False, asks=None)
 
 
 class CheckRun(Batch):
