@@ -5,6 +5,7 @@ Newer versions of Ollama no longer convert. Older ones give SmolLM and these BER
 
 import base64
 import json
+import logging
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,6 +17,8 @@ from gguf import GGMLQuantizationType as Stored
 from numpy.typing import NDArray
 
 from pannier.servers.base import Json
+
+logging.getLogger("gguf").setLevel(logging.ERROR)  # it warns of special tokens that GGUF has no use for
 
 _READ_AS = {"BF16": np.uint16, "F16": np.float16, "F32": np.float32}
 _INTERLEAVED = ("llama", "granite", "smollm3")
