@@ -70,9 +70,6 @@ class Hub:
         """Returns the names of the servers whose tools are not there yet."""
         return [server.name for server in self.servers if server.status == "starting" and not server.tools]
 
-    def redact(self, text: str) -> str:
-        return secrets.redact(text)
-
     def is_trusted(self, server_name: str) -> bool:
         listings = (server.listing for server in self.servers if server.name == server_name)
         return any(self._saved.trusted.get(one.key) == one.spec.fingerprint for one in listings)

@@ -69,7 +69,6 @@ def test_what_is_off_stays_off_when_a_server_changes_or_gets_another_name(launch
     assert states(launch(fake.config()), "fake-2") == {(False, True)}
 
 
-@pytest.mark.xfail(reason="the turn does not call grant_for yet")
 def test_a_grant_holds_for_one_program_and_can_be_revoked(launch, fake, ollama, settings, tmp_path):
     def asks(run, answer="chat"):
         ollama.say(Say(calls=[("echo", {})]), "Done.")

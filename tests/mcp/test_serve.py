@@ -58,7 +58,7 @@ def test_reads_pass_the_gate_and_writes_are_held_back(launch, served):
     run = launch(pannier_mcp("--plugins", served))
     assert {tool.read_only_hint for tool in run.tools.values()} == {True}
     assert [output.kind for output in run.gated("paint").outputs] == ["image"]
-    assert b"\"'=1+1\",2" in run.gated("draw").outputs[0].data
+    assert b'"\'=1+1",2' in run.gated("draw").outputs[0].data
     assert run.tools["double"].examples == ("What is twice four?",)
     with pytest.raises(ToolError, match=r"sys\.exit"):
         run.call("leave")

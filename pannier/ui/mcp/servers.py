@@ -14,7 +14,7 @@ from pannier.mcp.hub import Hub
 from pannier.mcp.server import Server
 from pannier.ui import session
 from pannier.ui.chat import markup
-from pannier.ui.layout import empty_state, show_error
+from pannier.ui.layout import dialog_is_open, empty_state, show_error
 from pannier.ui.text import plain
 
 Action = Callable[..., Coroutine[Any, Any, None]]
@@ -64,7 +64,7 @@ def _state(hub: Hub) -> object:
 
 def _follow(hub: Hub, drawn: object) -> None:
     """Draws the page again only when a status has changed, so that looking at it costs almost nothing."""
-    if _state(hub) != drawn:
+    if _state(hub) != drawn and not dialog_is_open():
         st.rerun(scope="app")
 
 
