@@ -14,9 +14,9 @@ from pannier.store.attachments import Attachments, File
 
 # A laptop reads some 30 tokens a second, so a few good sentences beat a full window. One who raises the context size
 # past the usual has a faster machine.
-PASSAGE_TOKENS, WINDOW_SHARE = 350, 1 / 25
+PASSAGE_TOKENS, WINDOW_SHARE = 340, 1 / 25
 PLACE_TOKENS = 800  # for pages or lines that were asked for
-FRAME_TOKENS, CAPTION_TOKENS = 40, 10  # what a note says around a file's passages, and above each
+FRAME_TOKENS, CAPTION_TOKENS = 40, 7  # what a note says around a file's passages, and above each
 MAX_PLACES = 8
 MAX_PLACED_PASSAGES = 24
 

@@ -23,7 +23,7 @@ def quote(file: File, passages: Sequence[Passage]) -> str:
         is_known = passage.header == header or passage.text.startswith(passage.header)
         header = passage.header
         text = passage.text if is_known else header + passage.text
-        quoted.append(f"{_caption(file, passage)}\n{text.rstrip()}")
+        quoted.append(f"[{_places(file, [passage])}]\n{text.rstrip()}")
     return "\n\n".join(quoted)
 
 
@@ -59,7 +59,7 @@ def part(file: File, new: Sequence[Passage], held: Sequence[Passage]) -> Note:
 
 def cited(file: File, passages: Sequence[Passage]) -> Note:
     """Quotes a document of a library."""
-    return Note(source="attached", label=f"{file.name}, {_places(file, passages)}", text=quote(file, passages))
+    return Note(source="attached", label=f"{file.name}, {_places(file, passages)}", text=f"From {file.name}:\n{quote(file, passages)}")
 
 
 def summarized(file: File, summaries: Sequence[Passage]) -> Note:
@@ -97,10 +97,6 @@ def old_image(file: File, is_held: bool) -> Note:
 
 def _all(file: File) -> str:
     return f"all of {'the text that was read' if file.remark else 'it'} ({counted(file.extent, file.unit)})"
-
-
-def _caption(file: File, passage: Passage) -> str:
-    return f"[{file.name}, {_places(file, [passage])}]"
 
 
 def _places(file: File, passages: Sequence[Passage]) -> str:

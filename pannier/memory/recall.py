@@ -65,7 +65,11 @@ def recall(memory: Memory, question: str, room: int, nearest: Mapping[int, float
     found = find(memory.store.indexes.compacted(memory.chat_id, compaction), question, nearest, likely[-8:], trust)
     # A statement is not waiting for an answer from the past, so it takes a better match.
     is_asking = is_request(question[-400:]) or is_request(question[:400])
-    chosen = _choose(memory, found.hits, room) if found.is_sure or (is_asking and found.is_match) else []
+    hits = found.hits if found.is_sure or (is_asking and found.is_match) else []
+    if hits and hits[0].score >= 1 and is_told(hits[0].passage):
+        # The user's own statement has all of the question. Of the talk around it, only a correction could matter.
+        hits = [hit for hit in hits if hit.score >= 1 or is_told(hit.passage)]
+    chosen = _choose(memory, hits, room)
     label = shorten(" · ".join(hit.passage.text for hit in chosen), 200)
     return [Note(source="recalled", label=label, text=f"{_retold(chosen)}\n{CLOSING}")] if chosen else []
 

@@ -31,7 +31,7 @@ MEANING_WEIGHT = 1.0
 # In share of the question's words, or in closeness. A weak share counts if the index knows most of the other words.
 SURE, FAIR, WEAK = 0.5, 0.4, 0.2
 # A sentence is sent if it has this share of the best one's score, and up to RISE more where that holds the whole question.
-LEAST, RISE = 0.4, 0.35
+LEAST, RISE = 0.3, 0.35
 RARE = 0.75  # of the weight of the question's rarest word
 MAX_THINGS = 5
 

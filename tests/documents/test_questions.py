@@ -45,7 +45,7 @@ def test_a_large_file_gives_each_question_its_own_few_passages(ollama, send):
         int, re.search(r"only part of its 900 lines: text from lines (\d+)–(\d+)", label(reply)).groups()
     )
     assert first <= 300 <= final
-    assert f"[long.txt, lines {first}–{final}]" in prompt(ollama)
+    assert f"[lines {first}–{final}]" in prompt(ollama)
     assert FACTS[300] in prompt(ollama) and len(prompt(ollama)) < 1500
     send("How long does a refund take?")
     assert FACTS[700] in last(ollama.requests[-1])
@@ -78,7 +78,7 @@ def test_a_pdf_is_cited_by_page(ollama, send, question):
     pages = [prose(8, seed) for seed in range(30)]
     pages[16][3] = "Ada keeps the lighthouse."
     assert "text from page 17." in label(send(question, {"book.pdf": pdf(pages)}))
-    assert "[book.pdf, page 17]" in prompt(ollama) and "Ada keeps" in prompt(ollama)
+    assert "[page 17]" in prompt(ollama) and "Ada keeps" in prompt(ollama)
 
 
 def test_rows_come_with_their_header(ollama, send):
@@ -177,7 +177,7 @@ def test_a_summary_covers_every_line_with_progress(ollama, conversation, setting
     assert all(line in read for line in LONG["long.txt"].decode().splitlines())
     assert any(re.match(r"Reading long.txt: part 2 of \d+", text) for text in progress)
     assert reply.status == "done" and "read all of it (900 lines) in parts" in label(reply)
-    assert "[long.txt, lines 1–" in prompt(ollama) and "–900]" in prompt(ollama)
+    assert "[lines 1–" in prompt(ollama) and "–900]" in prompt(ollama)
 
 
 def test_a_stopped_summary_goes_on_where_it_stopped(ollama, conversation, settings, send):

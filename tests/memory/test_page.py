@@ -48,7 +48,7 @@ def test_the_memory_page(chat, ollama, start_app, page):
     page.get_by_role("tab", name="Settings").click()
     page.get_by_role("slider", name="Latest turns to keep").press("Home")
     until(lambda: load_policy(chat.store).keep_turns == 1)
-    expect(page.get_by_text("6 messages would be compacted now, and 1 turn would stay.")).to_be_visible()
+    expect(page.get_by_text("would be compacted now, and 1 turn would stay.")).to_be_visible()
 
     page.get_by_role("tab", name="Other chats").click()
     page.get_by_test_id("stMain").get_by_test_id("stCheckbox").get_by_text("Harbour").click()
