@@ -54,11 +54,13 @@ def preview(memory: Memory, policy: Policy) -> Plan:
     return plan(memory, policy, Budget.of(memory, policy), force=True)
 
 
-async def compact_now(dialogue: Dialogue) -> Compaction:
+async def compact_now(dialogue: Dialogue, keep_turns: int | None = None) -> Compaction:
+    """`keep_turns` stands in for the policy's, this once."""
     async with dialogue.server.queue.serving(dialogue.user.id):
         # A second click, or the idle work, may have compacted the chat while this waited.
         memory, started = dialogue.memory.at(dialogue.last_id), time.monotonic()
-        chosen = preview(memory, load_policy(memory.store))
+        policy = load_policy(memory.store)
+        chosen = preview(memory, policy.model_copy(update={"keep_turns": keep_turns or policy.keep_turns}))
         if not changes_anything(memory, chosen):
             raise PannierError("There is nothing to compact yet; keep fewer turns, or chat on.")
         summary = await _summarise(dialogue, memory) if chosen.compacted else None

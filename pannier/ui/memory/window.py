@@ -36,24 +36,17 @@ def show_chart(dialogue: Dialogue, compactions: Sequence[Compaction]) -> None:
     replies = list(enumerate(messages[1::2], 1))
     first = turn_count(dialogue.memory) - len(replies)
     anchors = {compaction.anchor_id for compaction in compactions}
-    rows = [
-        {"Turn": first + place, "Tokens": reply.usage.prompt_tokens, "after": first + place + 0.5}
-        | {"compacted": reply.id in anchors}
-        for place, reply in replies
-        if reply.usage and reply.usage.prompt_tokens
-    ]
-    if len(rows) < 2:
+    turns = [(first + place, one.usage.prompt_tokens, one.id in anchors) for place, one in replies if one.usage]
+    if len(turns) < 2 or not (most := max(tokens for _, tokens, _ in turns)):
         return
-    turn = {"field": "Turn", "type": "quantitative", "axis": {"tickMinStep": 1, "format": "d"}}
-    turn["scale"] = {"zero": False, "nice": False}
-    tokens = {"field": "Tokens", "type": "quantitative", "title": "Prompt tokens"}
-    line = {
-        "mark": {"type": "line", "point": True, "tooltip": True},
-        "encoding": {"x": turn, "y": tokens, "color": {"datum": "Prompt tokens", "title": None}},
-    }
-    marks = {
-        "transform": [{"filter": "datum.compacted"}],
-        "mark": {"type": "rule", "strokeDash": [4, 4], "strokeWidth": 1.5},
-        "encoding": {"x": turn | {"field": "after", "title": "Turn"}, "color": {"datum": "Compaction"}},
-    }
-    st.vega_lite_chart(rows, {"layer": [line, marks], "config": {"legend": {"orient": "top"}}}, height=270)
+    bars = "".join(
+        f'<span{" data-compacted" * is_anchor} title="Turn {turn}: {tokens:,} tokens">'
+        f'<i class="pn-part-recent" style="height:{tokens / most:.1%}"></i></span>'
+        for turn, tokens, is_anchor in turns
+    )
+    about = f"Prompt tokens of turns {turns[0][0]} to {turns[-1][0]}, up to {most:,}"
+    key = "<small>A dashed line marks a compaction</small>" * any(is_anchor for *_, is_anchor in turns)
+    st.html(
+        f'<section class="pn-window"><p><small>{about}</small>{key}</p>'
+        f'<div class="pn-turns" role="img" aria-label="{about}">{bars}</div></section>'
+    )
