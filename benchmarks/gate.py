@@ -36,7 +36,7 @@ async def report(label: str, work: Callable[[], Awaitable[object]]) -> None:
 
 
 async def measure(engine: Engine) -> None:
-    """The function itself takes a microsecond, so all of the time is the gate's and the plugin thread's."""
+    """The function itself takes a microsecond, so all of the time is the gate's and the trip to the plugin's process."""
     user = engine.owner
     conversation = Conversation.new(engine, user, SETTINGS)
     question = conversation.add_question(None, "Repeat it.", SETTINGS)

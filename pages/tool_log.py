@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from pannier.store.tool_log import ToolLog
 from pannier.ui import session
 from pannier.ui.layout import empty_state, page_header
 from pannier.ui.tools.log_charts import show_charts
@@ -11,7 +10,7 @@ from pannier.ui.tools.log_table import show_calls
 
 page_header("Tool log", "Every call that was made, with its whole result.")
 
-everything = ToolLog(session.user().store.db).calls()
+everything = session.user().store.tool_log.calls()
 if not everything.page():
     empty_state("receipt_long", "No tool calls yet", "Ask something that needs a tool, such as the time in Tokyo.")
 else:

@@ -49,7 +49,8 @@ class Table(BaseModel):
     plotly: dict[str, Any] | None = None
 
     def as_output(self, name: str) -> Output:
-        data = pydantic_core.to_json(dict(self), fallback=str, inf_nan_mode="null", bytes_mode="base64")
+        plain = pydantic_core.to_jsonable_python(dict(self), fallback=str, inf_nan_mode="null", bytes_mode="base64")
+        data = storable(json.dumps(plain, ensure_ascii=False, separators=(",", ":"))).encode()
         return Output.of("chart" if self.vega_lite or self.plotly else "table", name, "application/json", data)
 
 

@@ -5,6 +5,7 @@ Whoever reads a key or a password calls `remember`. The gate, and whatever else 
 """
 
 import json
+import os
 import re
 from typing import Any
 from urllib.parse import quote, quote_plus
@@ -16,6 +17,10 @@ _ORDINARY = re.compile(r".{1,5}|[A-Za-z][a-z]{1,11}|[A-Z]{1,12}|\d{1,8}")
 _BEFORE_A_SECRET = (
     r"""(?i:(?:pass(?:word|wd|phrase|code)?|pwd?|key|token|secret|pin|auth)[\\"']{0,2}(?: ?[=:] ?| is )[\\"']{0,2}"""
     r"|--pass(?:word)? |bearer |://[^/\s:@]{0,100}:)"
+)
+_IN_AN_ADDRESS = re.compile(
+    r"(?i)([?&][\w-]{0,30}(?:key|token|secret|password|signature|appid)=|://[^/\s:@]{0,100}:(?=[^/\s]{1,200}@))"
+    r"""[^\s&@'"]+"""
 )
 
 # The longest comes first, so that a secret which holds another is hidden whole.
@@ -31,12 +36,21 @@ def remember(*secrets: str) -> None:
         _spellings[:] = sorted(new.union(_spellings), key=len, reverse=True)
 
 
+def remember_environment() -> None:
+    """Plugins inherit the environment, and may take a key from it without saying so."""
+    for name, value in os.environ.items():
+        is_key = re.search("KEY$|TOKEN$", name.upper()) and len(value) >= 12 and re.search(r"\d", value)
+        if (is_key or re.search("PASSWORD$|SECRET$", name.upper())) and not os.path.exists(value):  # noqa: PTH110
+            remember(value)
+
+
 def redact(text: str, *, strict: bool = False) -> str:
     """Hides a secret that is an ordinary word only where it stands as one, as in `password=postgres`.
 
     Args:
         text: Whole, since a secret that was cut in two is no longer found.
-        strict: The text is an error, not data, so such a word is hidden wherever it stands alone.
+        strict: The text is an error, not data, so such a word is hidden wherever it stands alone. So is whatever
+            stands as a key or a password in an address, known or not.
     """
     for spelling in tuple(_spellings):
         if spelling not in text:
@@ -46,7 +60,7 @@ def redact(text: str, *, strict: bool = False) -> str:
             text = re.sub(rf"({before}){re.escape(spelling)}(?!\w)", rf"\1{HIDDEN}", text)
         else:
             text = text.replace(spelling, HIDDEN)
-    return text
+    return _IN_AN_ADDRESS.sub(rf"\1{HIDDEN}", text) if strict else text
 
 
 def redact_values(value: Any) -> Any:

@@ -11,7 +11,7 @@ from pannier.core import secrets
 from pannier.core.messages import OUTCOME_UNKNOWN, Approval, Call, CallOrigin
 from pannier.core.outputs import MAX_OUTPUT_BYTES, Output, Result, Table
 from pannier.core.text import shorten, storable
-from pannier.store.tool_log import LogStatus, Place, ToolLog
+from pannier.store.tool_log import LogStatus, Place
 from pannier.store.user import User
 from pannier.tools.declare import Crash
 from pannier.tools.tool import Tool, ToolError
@@ -67,7 +67,7 @@ class _Run:
             call.arguments = json.loads(storable(sent))
             call.repairs = [*call.repairs, "a broken character → ?"]
         self._gate = gate
-        self._log = ToolLog(gate.user.store.db)
+        self._log = gate.user.store.tool_log
         self._row: int | None = None
         self._writes = False
         self._traceback = ""

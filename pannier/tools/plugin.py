@@ -75,7 +75,7 @@ class Plugin:
             self.failure = Failure(self.path, str(error))
         except Crash as crash:
             reason, traceback = (secrets.redact(text, strict=True) for text in (_advised(crash), crash.traceback))
-            self.failure = Failure(self.path, reason, crash.line, traceback)
+            self.failure = Failure(self.path, reason, crash.line, "" if crash.kind == "ToolError" else traceback)
         if self.failure or not self.tools:
             self._let_go()
 

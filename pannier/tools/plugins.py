@@ -9,7 +9,7 @@ from contextlib import suppress
 from importlib.util import cache_from_source
 from pathlib import Path
 
-from pannier.core import paths
+from pannier.core import paths, secrets
 from pannier.core.errors import PannierError
 from pannier.core.settings import Options
 from pannier.store.preferences import Preference, Preferences
@@ -45,6 +45,7 @@ class Plugins:
         self.own_folder = options.plugins or (home / "plugins" if paths.INSTALLED else SHIPPED)
         own = [home / "plugins"] if paths.INSTALLED else []
         self.folders = list(dict.fromkeys([self.own_folder, *own, options.plugins or SHIPPED]))
+        secrets.remember_environment()
         self.installs: dict[tuple[str, ...], packages.Install] = {}
         self._around = Surroundings(self.folders, lambda: str(self.chosen_workspace() or ""), set())
         self._stamps: dict[Path, Stamp] = {}

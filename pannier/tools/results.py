@@ -37,7 +37,9 @@ def as_result(value: Any, *, writes: bool) -> Result:
     plain = _plain(value, made)
     if isinstance(plain, list) and plain and not made and all(isinstance(item, dict) and item for item in plain):
         made.append(_records(plain).as_output(""))
-    return Result(plain if isinstance(plain, str) else pydantic_core.to_json(plain).decode(), made)
+    return Result(
+        plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False, separators=(",", ":")), made
+    )
 
 
 def _plain(value: Any, made: list[Output] | None = None) -> Any:
@@ -62,8 +64,8 @@ def _shown(value: Any) -> Result | None:
         return _altair(value)
     if "plotly" in libraries and hasattr(value, "to_html"):
         return _plotly(value)
-    if hasattr(getattr(value, "figure", None), "savefig") or hasattr(value, "savefig"):
-        return _matplotlib(value.gcf() if hasattr(value, "gcf") else value.figure)
+    if libraries & {"matplotlib", "seaborn"} and getattr(value, "figure", None):
+        return _matplotlib(value.figure)
     if "PIL" in libraries and hasattr(value, "save"):
         picture = io.BytesIO()
         (value if value.mode in ("1", "L", "RGB") else value.convert("RGBA")).save(picture, "PNG")
@@ -90,7 +92,9 @@ def _file(name: str, data: bytes, more: str = "") -> Result:
     if len(data) > MAX_OUTPUT_BYTES:
         raise ToolError(f"The tool ran, but its file is over {MAX_OUTPUT_BYTES // 10**6} MB and was dropped.")
     output = outputs.file(name, data)
-    return Result(outputs.describe(output) + more, [output])
+    # A picture that had to be scaled down or converted can still be had as it was.
+    original = [] if output.data == data else [Output.of("file", output.name, "application/octet-stream", data)]
+    return Result(outputs.describe(output) + more, [output, *original])
 
 
 def _told(table: Table, name: str) -> Result:

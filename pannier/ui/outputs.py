@@ -8,11 +8,11 @@ import streamlit as st
 from pannier.core.messages import Call
 from pannier.core.outputs import Output, Table
 from pannier.store import Store
-from pannier.store.outputs import Outputs
 from pannier.tools.spreadsheet import to_csv
 from pannier.ui.text import plain
 
 MAX_SHOWN_ROWS = 10_000
+MAX_CHARTED_ROWS = 100_000
 
 # Whatever holds an address or changes how one is loaded. The page's content security policy stands behind this.
 _FETCHING = {"url", "href", "usermeta", "loader", "images", "source", "$schema", "bind", "cursor"}
@@ -26,22 +26,43 @@ def show_outputs(store: Store, call: Call, key: str) -> None:
         name = f"output_{key}_{number}"
         with st.container(key=name, gap="xsmall"):
             try:
-                _show(output, store.outputs, name)
-            except (ValueError, TypeError, OSError):  # an imported chat can hold anything
+                _show(output, store, name)
+            except Exception:  # an imported chat can hold anything, and must still open
                 st.caption(plain(f"The {output.kind} {output.name} is missing or damaged."))
 
 
-def _show(output: Output, outputs: Outputs, key: str) -> None:
+def _show(output: Output, store: Store, key: str) -> None:
     if output.kind == "file":
-        _download(output.name, output.name, lambda: outputs.read(output), key)
+        _download(output.name, output.name, lambda: store.outputs.read(output), key)
     elif output.kind == "image":
-        st.image(outputs.read(output), output_format="JPEG" if output.media_type == "image/jpeg" else "PNG")
+        form: Any = "JPEG" if output.media_type == "image/jpeg" else "PNG"
+        st.image(store.outputs.read(output), output_format=form, alt=f"{output.name}, made by a tool")
     else:
-        table = Table.model_validate_json(outputs.read(output))
-        if not (table.vega_lite and _vega_lite(table)) and not (table.plotly and _plotly(table.plotly, key)):
-            _table(table, output)
-        if table.rows:
-            _download("CSV", f"{output.name or output.kind}.csv", lambda: to_csv(table.columns, table.rows), key)
+        table, rows = _shown_part(store, output, str(store.folder), output.id)
+        if output.kind == "table" or rows > MAX_CHARTED_ROWS or not _chart(table, output.name or "A chart", key):
+            _table(table, output, rows)
+        if rows:
+            _download("CSV", f"{output.name or output.kind}.csv", lambda: _csv(store, output), key)
+
+
+@st.cache_resource(max_entries=32, ttl=600, show_spinner=False)
+def _shown_part(_store: Store, _output: Output, folder: str, output_id: str) -> tuple[Table, int]:
+    """Also returns the number of all rows. Without the cache, a large table would slow every click in its chat."""
+    table = Table.model_validate_json(_store.outputs.read(_output))
+    rows = len(table.rows)
+    if _output.kind == "table" or rows > MAX_CHARTED_ROWS:
+        table = Table(columns=table.columns, rows=table.rows[:MAX_SHOWN_ROWS])
+    return table, rows
+
+
+def _csv(store: Store, output: Output) -> bytes:
+    table = Table.model_validate_json(store.outputs.read(output))
+    return to_csv(table.columns, table.rows)
+
+
+def _chart(table: Table, title: str, key: str) -> bool:
+    """Draws the chart if that can be done offline, and says whether it was."""
+    return _plotly(table.plotly, title, key) if table.plotly else _vega_lite(table, title)
 
 
 def _download(label: str, name: str, read: Any, key: str) -> None:
@@ -50,11 +71,11 @@ def _download(label: str, name: str, read: Any, key: str) -> None:
     st.download_button(plain(label), read, name, "application/octet-stream", f"save_{key}", on_click="ignore", **look)
 
 
-def _table(table: Table, output: Output) -> None:
+def _table(table: Table, output: Output, count: int) -> None:
     import pandas as pd
 
     if output.kind == "chart":
-        st.caption("This chart would load something from the web, so only its data is shown.")
+        st.caption("This chart is too large to draw or needs the web, so only its data is shown.")
     elif output.name:
         st.caption(plain(output.name))
     rows = [[_cell(value) for value in row] for row in table.rows[:MAX_SHOWN_ROWS]]
@@ -62,9 +83,11 @@ def _table(table: Table, output: Output) -> None:
     frame = pd.DataFrame(rows, columns=[f"c{i}" for i in range(len(table.columns))], dtype=object).convert_dtypes()
     mixed = {name: "string" for name, kind in frame.dtypes.items() if kind == "object"}
     labels = dict(zip(frame.columns, table.columns, strict=True))
-    st.dataframe(frame.astype(mixed), hide_index=True, column_config=labels, placeholder="")
-    if len(table.rows) > MAX_SHOWN_ROWS:
-        st.caption(f"The first {MAX_SHOWN_ROWS:,} of {len(table.rows):,} rows. The CSV has them all.")
+    st.dataframe(
+        frame.astype(mixed), hide_index=True, column_config=labels, placeholder="", alt=output.name or "A table"
+    )
+    if count > MAX_SHOWN_ROWS:
+        st.caption(f"The first {MAX_SHOWN_ROWS:,} of {count:,} rows. The CSV has them all.")
 
 
 def _cell(value: Any) -> Any:
@@ -73,18 +96,17 @@ def _cell(value: Any) -> Any:
     return json.dumps(value, ensure_ascii=False) if is_long or isinstance(value, dict | list) else value
 
 
-def _vega_lite(table: Table) -> bool:
-    """Draws the chart if that can be done offline, and says whether it was."""
+def _vega_lite(table: Table, title: str) -> bool:
     spec = dict(table.vega_lite or {})
     datasets = spec.pop("datasets", {})
     if _holds(spec, "url"):
         return False
     rows = [dict(zip(table.columns, row, strict=True)) for row in table.rows]
-    st.vega_lite_chart({"data": {"values": rows}, **_offline(spec), "datasets": datasets})
+    st.vega_lite_chart({"data": {"values": rows}, **_offline(spec), "datasets": datasets}, alt=title)
     return True
 
 
-def _plotly(figure: dict[str, Any], key: str) -> bool:
+def _plotly(figure: dict[str, Any], title: str, key: str) -> bool:
     """`st.plotly_chart` needs the plotly package, which may be installed for the plugin alone."""
     from streamlit.elements.lib.layout_utils import LayoutConfig
     from streamlit.proto.PlotlyChart_pb2 import PlotlyChart
@@ -94,9 +116,10 @@ def _plotly(figure: dict[str, Any], key: str) -> bool:
         return False
     # A Sankey diagram's links have a `source` too, so only a trace's own is dropped.
     traces = [{name: value for name, value in trace.items() if name != "source"} for trace in traces]
-    spec = json.dumps({"data": traces, "layout": _offline(figure.get("layout", {}))})
+    layout = {"colorway": st.get_option("theme.light.chartCategoricalColors")} | _offline(figure.get("layout", {}))
+    spec = json.dumps({"data": traces, "layout": layout})
     config = json.dumps({"displaylogo": False})
-    chart = PlotlyChart(spec=spec, config=config, theme="streamlit", id=key)
+    chart = PlotlyChart(spec=spec, config=config, theme="streamlit", id=key, alt=title)
     st.empty()._enqueue("plotly_chart", chart, layout_config=LayoutConfig(width="stretch", height=400))
     return True
 

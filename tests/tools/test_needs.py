@@ -101,6 +101,18 @@ def test_a_password_that_is_an_ordinary_word_spoils_no_data(monkeypatch):
     assert secrets.redact("postgresql refused postgres", strict=True) == "postgresql refused [hidden]"
 
 
+def test_a_key_that_a_plugin_never_declared_stays_out_of_its_errors(monkeypatch):
+    monkeypatch.setattr(secrets, "_spellings", [])
+    monkeypatch.setenv("CRM_API_KEY", "9f8e7d6c5b4a3f2e")
+    monkeypatch.setenv("SORT_KEY", "created_on_day")
+    secrets.remember_environment()
+    assert secrets.redact("9f8e7d6c5b4a3f2e created_on_day") == "[hidden] created_on_day"
+    error = "404 for 'https://me:s3cr@crm.example:8080/a@b?q=x&api_key=in-the-code'"
+    assert (
+        secrets.redact(error, strict=True) == "404 for 'https://me:[hidden]@crm.example:8080/a@b?q=x&api_key=[hidden]'"
+    )
+
+
 def test_packages_are_installed_for_the_plugin_alone(engine, plugins, offered, run, tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "click-0.1-py3-none-any.whl", "w") as wheel:
         wheel.writestr("click.py", "WORD = 'not the real one'")

@@ -27,7 +27,7 @@ def test_a_tool_is_written_tried_switched_and_found_in_the_log(start_app, page, 
     page.get_by_role("button", name="divide", exact=True).click()
     page.get_by_role("spinbutton", name="a", exact=True).fill("6")
     page.get_by_role("textbox", name="tags").fill('["x"]')
-    page.get_by_role("button", name="Run").click()
+    page.get_by_role("button", name="Run").dblclick()
     expect(page.get_by_text("<b>6.0</b> ['x']")).to_be_visible()
     write(SOURCE.replace("a / b", "a * 7"))
     page.get_by_role("button", name="Run").click()
@@ -40,7 +40,7 @@ def test_a_tool_is_written_tried_switched_and_found_in_the_log(start_app, page, 
     store = Store(home)
     page.get_by_role("radio", name="Required").click()
     until(lambda: store.chats.get(store.chats.recent(1)[0].id).settings.tool_choice == "required")
-    store.db.close()
+    store.close()
 
     page.get_by_role("tab", name="Plugins").click()
     page.get_by_role("button", name="New plugin").click()
@@ -56,10 +56,54 @@ def test_a_tool_is_written_tried_switched_and_found_in_the_log(start_app, page, 
     assert [json.loads(line)["origin"] for line in lines] == ["native", "manual", "manual"]
     page.keyboard.press("Escape")
     page.get_by_role("tab", name="Calls").click()
+    page.get_by_role("main").get_by_role("textbox", name="Search").fill("zerodivision")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Calls 1 to 1,")).to_be_visible()
+    page.get_by_role("link", name="Tools").click()
+    expect(page.get_by_role("tab", name="Plugins")).to_be_visible()
+    page.get_by_role("link", name="Tool log").click()
+    expect(page.get_by_text("Calls 1 to 1,")).to_be_visible()
     page.get_by_role("row").filter(has_text="Divide one by zero.").click()
     expect(page.get_by_role("dialog")).to_contain_text("in divide")
     page.get_by_role("button", name="Go to this turn").click()
     expect(page.get_by_text("It failed.")).to_be_visible()
+
+
+def test_outputs_are_drawn_fetch_nothing_and_outlive_a_reload(start_app, page, ollama, plugins, write):
+    write("""
+        import io
+        from pannier import setting
+        @tool
+        def report():
+            import altair as alt
+            from PIL import Image
+            rows = [{"shop": setting("SHOP", description="Its name"), "sales": 3}]
+            remote = alt.Chart("http://127.0.0.1:9/rows.json").mark_point()
+            file = io.StringIO("<script>alert(1)</script>")
+            file.name = "report.html"
+            bars = alt.Chart({"values": rows}).mark_bar().encode(x="shop:N", y="sales:Q")
+            return rows, bars, remote, Image.new("RGB", (40, 30)), file
+    """)
+    app = start_app("--plugins", plugins, "--model", "native", "--tool-mode", "native")
+    ollama.say(Say(calls=[("report", {})]), "Here it is.")
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
+    page.goto(f"{app.url}/tools")
+    page.get_by_role("tab", name="Plugins").click()
+    page.get_by_role("textbox", name="SHOP").fill("Harbour")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_role("button", name="Forget the saved values")).to_be_visible()
+    page.get_by_role("link", name="Chat").first.click()
+    send(page, "The report, please.")
+    expect(page.get_by_text("Here it is.")).to_be_visible()
+    page.reload()
+    expect(page.get_by_test_id("stVegaLiteChart")).to_contain_text("Harbour")
+    expect(page.get_by_role("img", name="picture.png")).to_be_visible()
+    expect(page.get_by_text("needs the web")).to_be_visible()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="report.html").click()
+    assert download.value.path().read_text() == "<script>alert(1)</script>"
+    assert [url for url in asked if not url.startswith((app.url, "blob:", "data:"))] == []
 
 
 def test_an_approval_outlives_a_reload_runs_once_and_is_not_run_again_after_a_crash(

@@ -26,6 +26,8 @@ def test_a_table_keeps_its_values_and_the_model_is_told_what_it_lacks():
     assert text.startswith("The user sees a table of 6,000 rows. Only the first 50 follow:") and text.endswith("\n49")
     assert shown(frame.head(0)) == ("The user sees a table of 0 rows.", ["table"])
     assert shown([{"a": 1}, {"b": 2}]) == ('[{"a":1},{"b":2}]', ["table"])
+    [odd] = as_result([{"name": "a\udc80", "x": float("inf")}], writes=False).outputs
+    assert json.loads(odd.data)["rows"] == [["a?", None]]
     assert shown({"a": 1}) == ('{"a":1}', [])
 
 
@@ -36,10 +38,10 @@ def test_pictures_files_and_mixtures(tmp_path):
     assert shown(tmp_path / "absent") == (str(tmp_path / "absent"), [])
     assert Image.open(io.BytesIO(as_result(picture, writes=False).outputs[0].data)).width == 2048
     picture.save(saved, "JPEG")
-    assert shown(saved)[1] == shown(saved.getvalue())[1] == ["image"]
+    assert shown(saved)[1] == shown(saved.getvalue())[1] == ["image", "file"]
     chart = alt.Chart(pd.DataFrame({"n": range(6000)})).mark_tick().encode(x="n")
     text, kinds = shown(("Sales rose.", picture, chart))
-    assert (text.splitlines()[0], kinds) == ("Sales rose.", ["image", "chart"])
+    assert (text.splitlines()[0], kinds) == ("Sales rose.", ["image", "file", "chart"])
     assert shown({"total": 3, "chart": chart})[1] == ["chart"]
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import streamlit as st
 
-from pannier.store.tool_log import Filter, LoggedCalls, ToolLog
+from pannier.store.tool_log import Filter, LoggedCalls
 from pannier.tools.log import as_csv, as_jsonl
 from pannier.ui import session
 
@@ -56,7 +56,7 @@ def show_filters(everything: LoggedCalls) -> LoggedCalls:
         period = _pick("Period", list(_PERIODS))
         status = next((status for status, word in STATUSES.items() if word == shown), None)
         since = time.time() - _PERIODS[period] if period else None
-        history = ToolLog(session.user().store.db).calls(Filter(tool, status, model, since, text))
+        history = session.user().store.tool_log.calls(Filter(tool, status, model, since, text))
         with st.popover("Export", icon=":material/download:"):
             st.caption("Every call that passes the filters.")
             st.download_button(

@@ -1,5 +1,6 @@
 """What a plugin needs from the owner: its packages, and the values of its settings."""
 
+from html import escape
 from pathlib import Path
 
 import streamlit as st
@@ -81,11 +82,13 @@ def _field(wanted: Setting, value: str, place: str, key: str) -> str:
     else:
         state = "missing" if wanted.default is ... else "optional"
     default = "" if wanted.default in (..., None) else str(wanted.default)
-    said = f": {plain(wanted.description)}" if wanted.description else ""
+    badge = markup.badge("key" if wanted.secret else "tune", state, look="pn-warn" * (state == "missing"))
+    st.html(f'<div class="pn-setting"><b>{escape(wanted.name)}</b>{badge}{escape(wanted.description)}</div>')
     return st.text_input(
-        f"**{plain(wanted.name)}**{said} :{'red' if state == 'missing' else 'gray'}-badge[{plain(state)}]",
+        wanted.name,
         "" if wanted.secret else value,
         key=key,
+        label_visibility="collapsed",
         type="password" if wanted.secret else "default",
         autocomplete="off",
         placeholder="••••••••" * bool(value) if wanted.secret else default,
