@@ -71,14 +71,14 @@ def test_a_tool_is_written_tried_switched_and_found_in_the_log(start_app, page, 
 
 def test_outputs_are_drawn_fetch_nothing_and_outlive_a_reload(start_app, page, ollama, plugins, write):
     write("""
-        import io
+        import io, os
         from pannier import setting
         @tool
         def report():
             import altair as alt
             from PIL import Image
             rows = [{"shop": setting("SHOP", description="Its name"), "sales": 3}]
-            remote = alt.Chart("http://127.0.0.1:9/rows.json").mark_point()
+            remote = alt.Chart(f"{os.environ['OLLAMA_HOST']}/rows.json").mark_point()
             file = io.StringIO("<script>alert(1)</script>")
             file.name = "report.html"
             bars = alt.Chart({"values": rows}).mark_bar().encode(x="shop:N", y="sales:Q")
