@@ -5,6 +5,7 @@ import logging
 import re
 from collections import defaultdict
 from itertools import pairwise
+from statistics import median_low
 from typing import Any
 
 from pypdf import PageObject, PasswordType, PdfReader
@@ -17,6 +18,7 @@ from pannier.search.passages import Passage, cite, pack
 
 MAX_PAGES = 2000
 MARGIN = 0.13  # of a page's height, at the top and at the bottom
+CELL_POINTS = 110
 
 _LOSSES = {
     "blank": "No text was found on {} (scanned or blank).",
@@ -79,7 +81,8 @@ class _Page:
     def read(self) -> tuple[list[tuple[str, str]], str]:
         """Returns each line with the header of its table, and the kind of loss if there is one."""
         page, box = self._page, self._page.mediabox
-        text = _clean(page.extract_text(visitor_operand_after=self._see, visitor_text=self._see_text))
+        see_text = self._see_text if page.annotations else None
+        text = _clean(page.extract_text(visitor_operand_after=self._see, visitor_text=see_text))
         pictured = self._picture_area / abs(box.width * box.height or 1)
         is_stamp = len(text) < 300 and not any(MARGIN < (y - box.bottom) / box.height < 1 - MARGIN for y in self._runs)
         lines = [] if pictured > 0.5 and is_stamp else [(f"{line}\n", "") for line in text.splitlines()]
@@ -93,7 +96,7 @@ class _Page:
             x, y = _place(cm, tm)
             em = self._size * abs(tm[0] * cm[0])
             for part in operands[0] if operator == b"TJ" else operands[:1]:
-                if isinstance(part, bytes | str):  # a guess at its width; a NUL is half of a two-byte letter
+                if isinstance(part, (bytes, str)):  # a guess at its width; a NUL is half of a two-byte letter
                     start, x = x, x + (len(part) - (part.count(0) if isinstance(part, bytes) else 0)) * em / 2
                     if part.strip():
                         self._runs[round(y)].append((start, x + em * 0.8))
@@ -109,9 +112,13 @@ class _Page:
             self._labels.append((*_place(cm, tm), text))
 
     def _has_columns(self) -> bool:
-        lines = (sorted(runs) for runs in self._runs.values() if len(runs) > 1)
-        gaps = [sum(end < start for (_, end), (start, _) in pairwise(runs)) for runs in lines]
-        return sum(map(bool, gaps)) > 1 and max(gaps) > 1
+        """Looks for lines with gaps between short pieces of text; long pieces are a page's own columns."""
+        counts = []
+        for runs in (sorted(runs) for runs in self._runs.values() if len(runs) > 1):
+            gaps = [(end, start) for (_, end), (start, _) in pairwise(runs) if end < start]
+            widths = [end - start for (_, start), (end, _) in pairwise([(0, runs[0][0]), *gaps, (runs[-1][1], 0)])]
+            counts += [len(widths)] if gaps and median_low(widths) < CELL_POINTS else []
+        return len(counts) > 1 and max(counts) > 2
 
     def _layout(self) -> str:
         try:

@@ -1,6 +1,7 @@
 """Finds the sheets in a file, and each one's separator and header. Every sheet is CSV text from here on."""
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -48,7 +49,7 @@ def find_sheets(name: str, data: bytes) -> list[Sheet]:
 
 def rows_of(text: str, separator: str) -> Iterator[tuple[list[str], int]]:
     """Yields each row's cells, and how many lines have been read; a quoted cell may hold line breaks."""
-    lines, done = [f"{line}\n" for line in text.removesuffix("\n").split("\n")], 0
+    lines, done = tuple(io.StringIO(text)), 0
     while done < len(lines):
         start, rest = done, map(lines.__getitem__, range(done, len(lines)))
         reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)

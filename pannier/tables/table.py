@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice, pairwise, zip_longest
+from itertools import pairwise
 from pathlib import PurePath
 from typing import Any
 
@@ -16,10 +16,9 @@ import pyarrow.parquet as pq
 from pannier.core.text import counted, shorten
 from pannier.search.passages import cite
 from pannier.tables.columns import Column, read_column
-from pannier.tables.sheets import Sheet, is_labels, layout_of, rows_of, sample
+from pannier.tables.grid import read_grid
+from pannier.tables.sheets import Sheet, is_labels, layout_of, sample
 from pannier.tables.values import is_value
-
-BATCH_ROWS = 2000
 
 _TOTAL = (
     r"(?:grand |sub-? ?)?totals?|sum|(?:gesamt|zwischen)?summe|gesamt(?:ergebnis)?|total g[eé]n[eé]ral|totale|totaal"
@@ -89,17 +88,6 @@ def _decimal_marks(text: str, separator: str) -> str:
     return seen[0] if len(seen) == 1 else "." if separator == "," else ".,"
 
 
-def _grid(text: str, separator: str) -> list[Any]:
-    rows, batches = (cells for cells, _ in rows_of(text, separator)), []
-    while batch := list(islice(rows, BATCH_ROWS)):
-        batches.append([pa.array(cells, pa.string()) for cells in zip_longest([""], *batch, fillvalue="")])
-    columns = []
-    for at in range(max(map(len, batches))):
-        parts = [batch[at][1:] if at < len(batch) else pa.repeat("", len(batch[0]) - 1) for batch in batches]
-        columns.append(pc.utf8_trim_whitespace(pa.concat_arrays(parts)))
-    return columns
-
-
 def _rows(grid: list[Any], numbers: Any) -> list[list[str]]:
     numbers = pa.array(numbers, pa.int64())
     return [list(row) for row in zip(*(cells.take(numbers).to_pylist() for cells in grid), strict=True)]
@@ -107,7 +95,7 @@ def _rows(grid: list[Any], numbers: Any) -> list[list[str]]:
 
 def _blocks(sheet: Sheet, separator: str, header: int | None) -> Iterator[_Block]:
     """Yields each table of a sheet: below a gap, a row of labels above values starts a new one."""
-    grid = _grid(sheet.text, separator)
+    grid = read_grid(sheet.text, separator)
     filled: Any = sum(np.asarray(pc.not_equal(cells, ""), np.int32) for cells in grid)
     starts = [-1 if header is None else header]
     gaps = np.flatnonzero((filled[:-2] <= 1) & (filled[1:-1] > 1)) + 1

@@ -99,6 +99,13 @@ def test_sheets_join_only_if_alike_and_stacked_tables_part():
     assert (staff.name, staff.rows, rows_of(rooms)) == ("staff", 3, [{"room": "Hall", "seats": 90}])
 
 
+@pytest.mark.parametrize("odd", ["", '"two\nlines",0\n', "short\n", '"stray,0\n'])
+def test_a_large_file_keeps_every_row(odd):
+    half = '"a, b",1\n' * 10_000
+    (table,) = tables_of(f"Title\nname,n\n{half}{odd}{half}Total,20000\n")
+    assert (table.rows, sum(row["n"] or 0 for row in rows_of(table))) == (20_000 + bool(odd), 20_000)
+
+
 CELLS = st.sampled_from(["", "a", "Total", "1", "2020", "1,5", "1.234", "01/02/2024", '"', "-", "1e999", "é", " "])
 
 
