@@ -1,7 +1,7 @@
 """Makes .venv if it is missing or out of date, then starts the app or runs the checks.
 
     prepare.py start [ARGS]    runs `pannier ARGS`
-    prepare.py test [ARGS]     runs lint, types and tests; with ARGS, only `pytest ARGS`
+    prepare.py test [ARGS]     checks lint, layers and types, and runs the tests; with ARGS, only `pytest ARGS`
 
 The scripts beside this one only find a Python for it. It uses nothing but the standard library.
 """
@@ -16,6 +16,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+CONSTRAINTS = "constraints.txt"  # the versions that the tests passed with
 
 
 def succeeds(*command: object) -> bool:
@@ -37,7 +38,7 @@ def make_venv() -> None:
 
 def install(*lists: str) -> None:
     """Installs Pannier and the listed libraries, unless that has been done since they last changed."""
-    described = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "requirements.txt"))
+    described = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "requirements.txt", CONSTRAINTS))
     stamps = {
         VENV / f"{name}.installed": hashlib.sha256(bytes(ROOT) + described + (ROOT / name).read_bytes()).hexdigest()
         for name in lists
@@ -48,7 +49,8 @@ def install(*lists: str) -> None:
     make_venv()
     # Python compiles the few modules that are used as it imports them; compiling all would double the wait.
     options = ["--quiet", "--no-compile", "--prefer-binary", "--disable-pip-version-check", "--editable", "."]
-    if not succeeds(PYTHON, "-m", "pip", "install", *options, *(f"--requirement={name}" for name in lists)):
+    files = [f"--constraint={CONSTRAINTS}", *(f"--requirement={name}" for name in lists)]
+    if not succeeds(PYTHON, "-m", "pip", "install", *options, *files):
         sys.exit(
             "The libraries could not be installed; see pip's message above, check the network, and run this again."
         )
@@ -81,9 +83,12 @@ def start(arguments: list[str]) -> None:
 def test(arguments: list[str]) -> None:
     install("requirements.txt", "requirements-dev.txt")
     get_browser()
-    checks = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["pytest", "-n", "2", "--dist", "loadfile"]]
+    checks = [["ruff", "check"], ["ruff", "format", "--check"], ["lint-imports"], ["mypy"]]
+    checks.append(["pytest", "-n", "2", "--dist", "loadfile"])
     checks = [["pytest", *arguments]] if arguments else checks
-    failed = [" ".join(check) for check in checks if subprocess.call([PYTHON, "-m", *check], cwd=ROOT)]
+    failed = [
+        " ".join(check) for check in checks if subprocess.call([PYTHON.with_name(check[0]), *check[1:]], cwd=ROOT)
+    ]
     sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
 
 

@@ -1,7 +1,7 @@
 """Ollama's own API.
 
-Prompts and the list of models go through httpx, because the `ollama` package drops `truncate`, nested schemas and
-`remote_host`. The package carries the rest.
+Prompts go through httpx, because the `ollama` package drops `truncate` and nested schemas. So does the listing of
+models: the package drops `remote_host`, and importing it would slow every start. It carries the rest.
 """
 
 import asyncio
@@ -100,16 +100,15 @@ class Ollama:
         key = entry["name"], entry.get("digest", ""), entry.get("remote_host", "")
         if key not in self._known:
             try:
-                shown = await self._ask(self._client.show(entry["name"]))
-                self._known[key] = self._model_info(entry, shown.model_dump(exclude_none=True))
+                self._known[key] = self._model_info(entry, await self.http.json("api/show", {"model": entry["name"]}))
             except ServerError:
                 # One damaged model must not hide the others. Choosing it brings the server's own error.
                 return self._model_info(entry, {})
         return self._known[key]
 
     def _model_info(self, entry: Json, shown: Json) -> ModelInfo:
-        name, facts = entry["name"], shown.get("modelinfo") or {}
-        proxied = entry.get("remote_host") or ""
+        name, facts = entry["name"], shown.get("model_info") or {}
+        proxied = entry.get("remote_host") or shown.get("remote_host") or ""
         if not proxied and name.endswith((":cloud", "-cloud")):
             proxied = "ollama.com"
         rendered_in_code = re.search(r"^RENDERER ", shown.get("modelfile", ""), re.M)

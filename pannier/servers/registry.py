@@ -11,7 +11,6 @@ from pannier.servers.base import ModelInfo, Server
 from pannier.servers.endpoints import SEPARATOR, Endpoint, Endpoints
 from pannier.servers.keys import read_key
 from pannier.servers.ollama import Ollama, url_from_host
-from pannier.setup.managed import ManagedOllama
 from pannier.store.preferences import Preference, Preferences
 
 CHOSEN_MODEL = Preference("default_model", str, "")
@@ -40,13 +39,13 @@ def _for_chat(models: list[ModelInfo]) -> list[ModelInfo]:
 
 
 class Servers:
-    def __init__(self, home: Path, preferences: Preferences, managed: Managed | None = None) -> None:
+    def __init__(self, home: Path, preferences: Preferences, managed: Managed) -> None:
         host = os.environ.get("OLLAMA_HOST", "").strip()
         self.host_is_set = bool(host)
         url = url_from_host(host)
         # OLLAMA_API_KEY is a key to Ollama's cloud, and goes nowhere else.
         self.ollama = Ollama(url, key=lambda: read_key("OLLAMA_API_KEY", home) if url == "https://ollama.com" else "")
-        self.managed = managed or ManagedOllama(home)
+        self.managed = managed
         self.endpoints = Endpoints(home, preferences)
         self._preferences = preferences
         self._own: list[ModelInfo] = []

@@ -13,7 +13,8 @@ class ScriptedOpenAI(ScriptedOllama):
     def __init__(self):
         super().__init__()
         self.entries = [{"id": "big", "owned_by": "vllm", "max_model_len": 32768}]
-        self.streams, self.seen = [], []
+        self.streams, self.seen, self.refused = [], [], []
+        self.refuses = lambda body: None  # or the reason why
         self.routes = {"/v1/models": self._list, "/v1/chat/completions": self._chat}
 
     def reply(self, *deltas, finish="stop"):
@@ -28,6 +29,10 @@ class ScriptedOpenAI(ScriptedOllama):
 
     def _chat(self, handler, body):
         self.seen.append(handler.headers)
+        if reason := self.refuses(body):
+            self.refused.append(body)
+            handler.send_json({"error": {"message": reason}}, 400)
+            return
         self.requests.append(body)
         handler.send_response(200)
         handler.end_headers()
@@ -58,14 +63,15 @@ def find(engine):
 def complete(engine):
     """Sends one request straight to a model's server, and returns the whole answer."""
 
-    async def send(wanted, messages, fields):
+    async def send(engine, wanted, messages, fields):
         server, model = await engine.servers.find(wanted)
         whole = Chunk()
-        async for chunk in server.stream(Request(model, messages, model.window, 64, 0.2, 0.9, **fields)):
+        request = Request(model, messages, model.window, 64, **{"temperature": 0.2, "top_p": 0.9} | fields)
+        async for chunk in server.stream(request):
             whole.add(chunk)
         return whole
 
-    def run(wanted="box::big", messages=({"role": "user", "content": "Hi"},), **fields):
-        return engine.run(send(wanted, list(messages), fields))
+    def run(wanted="box::big", messages=({"role": "user", "content": "Hi"},), through=engine, **fields):
+        return through.run(send(through, wanted, list(messages), fields))
 
     return run

@@ -34,7 +34,19 @@ def test_an_address_is_taken_as_people_copy_it(typed, api, url):
 
 
 @pytest.mark.parametrize(
-    "typed", ["", "ftp://box", "http://", "http://box:port", f"http://me:{KEY}@box", f"box?k={KEY}"]
+    "typed",
+    [
+        "",
+        "ftp://box",
+        "http://",
+        "http://box:port",
+        "box:99999",
+        "http://box:0",
+        "http://a..b",
+        "http://[::1",
+        f"http://me:{KEY}@box",
+        f"box?k={KEY}",
+    ],
 )
 def test_a_bad_address_is_refused_without_repeating_a_secret(typed):
     with pytest.raises(PannierError, match="address") as refusal:
@@ -161,3 +173,34 @@ def test_a_redirect_is_not_followed(add, openai, other):
     openai.routes["/v1/models"] = redirect
     with pytest.raises(PannierError, match="redirects"):
         add()
+
+
+def test_a_corrected_key_is_sent_with_the_next_request(add, openai, complete, home):
+    (secrets := home / "secrets" / "secrets.toml").parent.mkdir(exist_ok=True)
+    secrets.write_text('BOX_KEY = "sk-mistyped"')
+    add(key_name="BOX_KEY", place="away")
+    secrets.write_text(f'BOX_KEY = "{KEY}"')
+    openai.reply("Hi")
+    complete()
+    assert openai.seen[-1]["Authorization"] == f"Bearer {KEY}"
+
+
+def test_a_refused_address_spoils_no_name(add):
+    with pytest.raises(PannierError, match="up to 65535"):
+        add(url="http://127.0.0.1:99999")
+    assert add().name == "box"
+
+
+def test_a_server_that_another_pannier_added_works_at_once(add, engine, plugins):
+    with Engine(Options(plugins=plugins)) as second:
+        add()
+        assert second.run(second.servers.find("box::big"))[1].window == 32768
+
+
+def test_an_endpoints_vectors_come_in_the_order_of_the_texts(add, openai, engine):
+    openai.entries = [{"id": "text-embedding", "owned_by": "vllm"}]
+    data = [{"index": 1, "embedding": [0, 1]}, {"index": 0, "embedding": [1, 0]}]
+    openai.routes["/v1/embeddings"] = lambda handler, _: handler.send_json({"data": data})
+    add()
+    server, found = engine.run(engine.servers.embedder())
+    assert engine.run(server.embed(found, ["a", "b"])) == [[1, 0], [0, 1]]

@@ -92,19 +92,11 @@ def test_an_error_in_the_stream_is_named(openai, complete, message, raised):
 
 
 def test_a_service_that_refuses_logprobs_is_asked_without(openai, complete):
-    chat, refused = openai.routes["/v1/chat/completions"], []
-
-    def strict(handler, body):
-        if "logprobs" not in body:
-            return chat(handler, body)
-        refused.append(body)
-        return handler.send_json({"error": {"message": "`logprobs` is not supported"}}, 400)
-
-    openai.routes["/v1/chat/completions"] = strict
+    openai.refuses = lambda body: "logprobs" in body and "`logprobs` is not supported"
     openai.reply("One")
     openai.reply("Two")
     assert [complete(logprobs=1).text, complete(logprobs=1).text] == ["One", "Two"]
-    assert len(refused) == 1
+    assert len(openai.refused) == 1
 
 
 @pytest.mark.parametrize("arguments", ['{"a": 2}', "{a: 2}"])

@@ -25,6 +25,8 @@ def test_the_wheel_runs_outside_the_checkout_with_its_pages_theme_and_plugins(tm
 
 
 def test_the_set_up_libraries_stay_off_the_start_up_path(ollama):
-    program = "import sys; from pannier.engine import Engine; Engine().ready.result(); print(*sys.modules)"
+    program = (
+        "import sys; from pannier.engine import Engine; e = Engine(); e.run(e.servers.find('')); print(*sys.modules)"
+    )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
-    assert not {"rattler", "gguf", "numpy"} & set(done.stdout.split())
+    assert not {"rattler", "gguf", "numpy", "ollama"} & set(done.stdout.split())

@@ -8,6 +8,7 @@ from pannier.setup import work
 from pannier.setup.steps import Setup
 from pannier.ui import session
 from pannier.ui.chat import markup
+from pannier.ui.layout import dialog_is_open
 
 
 def setup() -> Setup:
@@ -25,7 +26,7 @@ def show_progress(running: work.Work) -> None:
 
     @st.fragment(run_every=0.5)
     def follow() -> None:
-        if running.ended.is_set():
+        if running.ended.is_set() and not dialog_is_open():
             st.rerun()
         with st.container(border=True, gap="xsmall"):
             st.html(f"<b>{escape(running.title)}</b>{''.join(map(_entry, running.log[:]))}")
