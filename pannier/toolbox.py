@@ -91,8 +91,8 @@ class Toolbox:
 
 def address_of(tool: Tool, arguments: dict[str, Any]) -> str:
     """Returns where a call sends its arguments, if its tool says that it does."""
-    if named := re.fullmatch(r"\$\{(\w+):-(.*)\}", tool.sends_to):
-        address = plugin_settings.find(named[1], tool.path and tool.path.parent)[0] or named[2]
+    if named := re.fullmatch(r"\$\{(\w+)(?::-(.*))?\}", tool.sends_to):
+        address = plugin_settings.find(named[1], tool.path and tool.path.parent)[0] or named[2] or named[1]
         return re.sub(r"//[^/]*@", "//", address)  # without the password that it may hold
     return str(arguments.get(tool.sends_to, tool.sends_to)) if tool.sends_to else ""
 

@@ -6,6 +6,7 @@ import importlib.util
 import json
 import socket
 import threading
+from dataclasses import replace
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from types import SimpleNamespace
 
@@ -158,7 +159,8 @@ def test_the_web_is_off_at_first_and_a_grant_covers_one_site(ollama, monkeypatch
             engine.toolbox.rules.set(entry.tool.key, "on", True)
         read, search = offered()["read_page"], offered()["search_web"]
     assert (read.needs_approval, search.needs_approval) == (True, True)
-    assert address_of(search, {"query": "tides"}) == "http://searx.test"
+    assert address_of(search, {"query": "tides"}) == address_of(replace(search, sends_to="${SEARXNG_URL}"), {})
+    assert address_of(search, {}) == "http://searx.test"
     urls = ["https://news.test/a", "NEWS.test?b", "https://news.test.other.test", "https://news.test@other.test"]
     assert [grant_for(read, {"url": url}).scope == "news.test" for url in urls] == [True, True, False, False]
 
