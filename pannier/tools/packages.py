@@ -12,6 +12,7 @@ import sysconfig
 import tempfile
 import tomllib
 from pathlib import Path
+from typing import Any
 
 from pannier.core import paths, secrets
 from pannier.core.errors import PannierError
@@ -84,7 +85,7 @@ class Install:
         command += ["--prefer-binary", "--disable-pip-version-check", "--no-warn-conflicts"]
         if not importlib.util.find_spec("pip") and (uv := shutil.which("uv")):  # an environment that uv made
             command = [uv, "pip", "install", "--python", sys.executable]
-        pipes = {"stdin": asyncio.subprocess.DEVNULL, "stdout": asyncio.subprocess.PIPE}
+        pipes: dict[str, Any] = {"stdin": asyncio.subprocess.DEVNULL, "stdout": asyncio.subprocess.PIPE}
         process = await asyncio.create_subprocess_exec(
             *command, *arguments, cwd=cwd, limit=2**24, stderr=asyncio.subprocess.STDOUT, **pipes
         )

@@ -97,7 +97,7 @@ class Plugin:
         with suppress(OSError):
             remembered.parent.mkdir(exist_ok=True)
             remembered.write_text(json.dumps({version: described}))
-        asyncio.get_running_loop().call_later(UNUSED_SECONDS, lambda: self._called or self._let_go())
+        asyncio.get_running_loop().call_later(UNUSED_SECONDS, self._let_go_if_unused)
         return described
 
     async def _start(self) -> Any:
@@ -169,6 +169,10 @@ class Plugin:
     def _let_go(self) -> None:
         if self._process:
             self._process.retire()
+
+    def _let_go_if_unused(self) -> None:
+        if not self._called:
+            self._let_go()
 
     def close(self) -> None:
         self._closed = True

@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pannier.core import secrets
 from pannier.tools.declare import Crash
@@ -52,7 +52,7 @@ class Process(asyncio.SubprocessProtocol):
             self._transport, _ = await self._loop.subprocess_exec(lambda: self, *command, env=os.environ | _ENVIRONMENT)
         except OSError as error:
             return self._fail(f"its process could not start ({error.strerror})")
-        self._input: Any = self._transport.get_pipe_transport(0)
+        self._input = cast(asyncio.WriteTransport, self._transport.get_pipe_transport(0))
         try:
             self._send(start)
             await self._done.wait()
@@ -91,7 +91,8 @@ class Process(asyncio.SubprocessProtocol):
     async def call(self, message: Message, *, is_async: bool) -> Message:
         """If this is cancelled and the function does not stop, the process is ended."""
         call_id = next(self._ids)
-        answer = self._answers[call_id] = self._loop.create_future()
+        answer: asyncio.Future[Message] = self._loop.create_future()
+        self._answers[call_id] = answer
         self._send(message | {"id": call_id})
         try:
             return await asyncio.shield(answer)

@@ -78,7 +78,8 @@ def _contents(value: Any) -> Result | None:
         with value.open("rb") as opened:
             return _file(value.name, opened.read(MAX_OUTPUT_BYTES + 1))
     if isinstance(value, io.IOBase):
-        data = value.getvalue() if hasattr(value, "getvalue") else value.read(MAX_OUTPUT_BYTES + 1)
+        stream: Any = value
+        data = stream.getvalue() if hasattr(stream, "getvalue") else stream.read(MAX_OUTPUT_BYTES + 1)
         data = storable(data).encode() if isinstance(data, str) else data
         return _file(str(getattr(value, "name", "")) or _picture_name(data) or "file", data)
     return _file(name, value) if isinstance(value, bytes) and (name := _picture_name(value)) else None

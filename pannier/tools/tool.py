@@ -48,10 +48,10 @@ class Tool:
         return (self.writes or bool(self.sends_to)) if self.asks is None else self.asks
 
     @cached_property
-    def _told_parameters(self) -> dict[str, Any]:
+    def told_parameters(self) -> dict[str, Any]:
         return for_model(self.parameters)
 
     def definition(self) -> dict[str, Any]:
         """Returns the tool as the model gets it."""
-        function = {"name": self.name, "description": self.description, "parameters": self._told_parameters}
+        function = {"name": self.name, "description": self.description, "parameters": self.told_parameters}
         return {"type": "function", "function": function}

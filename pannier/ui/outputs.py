@@ -1,5 +1,6 @@
 """Draws what a call made: tables, charts, pictures and downloads. None of it can run a script or fetch anything."""
 
+import base64
 import json
 from typing import Any
 
@@ -102,8 +103,25 @@ def _vega_lite(table: Table, title: str) -> bool:
     if _holds(spec, "url"):
         return False
     rows = [dict(zip(table.columns, row, strict=True)) for row in table.rows]
-    st.vega_lite_chart({"data": {"values": rows}, **_offline(spec), "datasets": datasets}, alt=title)
+    show_vega_lite({"data": {"values": rows}} | _offline(spec), title, datasets)
     return True
+
+
+def show_vega_lite(spec: dict[str, Any], title: str, datasets: dict[str, Any] | None = None) -> None:
+    """The rows travel as `data:` addresses. Given them as they are, Streamlit would import pandas, which is slow."""
+
+    def packed(node: Any, name: str = "") -> Any:
+        if not isinstance(node, dict):
+            return [packed(item) for item in node] if isinstance(node, list) else node
+        rows = node.get("values", (datasets or {}).get(node.get("name", ""))) if name == "data" else None
+        if rows is None:
+            return {key: packed(item, key) for key, item in node.items()}
+        text = rows if isinstance(rows, str) else json.dumps(rows)
+        address = f"data:text/plain;base64,{base64.b64encode(text.encode()).decode()}"
+        return {"url": address, "format": {"type": "json"} | node.get("format", {})}
+
+    # The chart is described as a whole, as its marks have no names to read out.
+    st.vega_lite_chart(packed(spec) | {"config": spec.get("config", {}) | {"aria": False}}, alt=title)
 
 
 def _plotly(figure: dict[str, Any], title: str, key: str) -> bool:

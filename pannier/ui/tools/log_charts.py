@@ -5,52 +5,51 @@ from typing import Any
 
 import streamlit as st
 
-from pannier.store.tool_log import LoggedCalls
+from pannier.store.tool_log import Figures, LoggedCalls
 from pannier.ui.layout import empty_state
+from pannier.ui.outputs import show_vega_lite
+from pannier.ui.tools import table
 
 MAX_CHARTED = 20
 BAR_PIXELS = 38
-_COLUMNS: dict[str, Any] = {name: name.capitalize() for name in ("tool", "calls", "errors", "denied")} | {
-    "rate": st.column_config.NumberColumn("Error rate", format="percent"),
-    "p50": st.column_config.NumberColumn("p50", format="%,.1f ms"),
-    "p95": st.column_config.NumberColumn("p95", format="%,.1f ms"),
-}
 
 
 def show_charts(history: LoggedCalls) -> None:
-    import pandas as pd
-
     figures = history.figures()
     if not figures:
         empty_state("filter_alt_off", "No call passes these filters", "Clear one of them to see more.")
         return
-    frame = pd.DataFrame(map(asdict, figures))
-    calls, errors, denied = (int(frame[name].sum()) for name in ("calls", "errors", "denied"))
+    calls, errors, denied = (sum(getattr(one, name) for one in figures) for name in ("calls", "errors", "denied"))
     with st.container(horizontal=True):
         st.metric("Calls", f"{calls:,}", border=True)
         st.metric("Error rate", f"{errors / calls:.1%}", border=True)
         st.metric("Denied", f"{denied:,}", border=True)
-    frame.insert(3, "rate", frame["errors"] / frame["calls"])
-    frame[["p50", "p95"]] = frame[["p50", "p95"]].astype(float) * 1000
     durations = _bars("Duration, ms", "ms", ",.4~r")
-    durations["transform"] = [{"fold": ["p50", "p95"], "as": ["percentile", "ms"]}]
+    durations["transform"] = [
+        {"fold": ["p50", "p95"], "as": ["percentile", "s"]},
+        {"calculate": "datum.s * 1000", "as": "ms"},
+    ]
     durations["encoding"] |= {
         "yOffset": {"field": "percentile"},
         "color": {"field": "percentile", "legend": {"orient": "bottom", "title": None}},
     }
-    top = frame.head(MAX_CHARTED)
+    top = [asdict(one) | {"rate": one.errors / one.calls} for one in figures[:MAX_CHARTED]]
     specs = (_bars("Calls", "calls", ",d"), _bars("Error rate", "rate", ".0%"), durations)
     with st.container(horizontal=True, key="log_charts"):
         for spec in specs:
-            st.vega_lite_chart(
-                top,
-                spec,
-                alt=f"{spec['title']}, by tool",
-                height=BAR_PIXELS * len(top) + (150 if spec is durations else 95),
-            )
+            height = BAR_PIXELS * len(top) + (150 if spec is durations else 95)
+            show_vega_lite(spec | {"data": {"values": top}, "height": height}, f"{spec['title']}, by tool")
     if len(figures) > MAX_CHARTED:
         st.caption(f"The {MAX_CHARTED} most called of {len(figures):,} tools are charted.")
-    st.dataframe(frame, hide_index=True, column_config=_COLUMNS, placeholder="", key="log_figures")
+    numbers = (table.heading(name, "pn-number") for name in ("Calls", "Errors", "Denied", "Error rate", "p50", "p95"))
+    body = table.table([table.heading("Tool"), *numbers], map(_row, figures))
+    st.html(f'<div class="pn-table pn-still" tabindex="0">{body}</div>')
+
+
+def _row(one: Figures) -> str:
+    numbers = [f"{count:,}" for count in (one.calls, one.errors, one.denied)] + [f"{one.errors / one.calls:.1%}"]
+    numbers += ["" if seconds is None else f"{seconds * 1000:,.1f} ms" for seconds in (one.p50, one.p95)]
+    return f"<tr>{table.cell(one.tool)}{''.join(table.cell(number, 'pn-number') for number in numbers)}</tr>"
 
 
 def _bars(title: str, field: str, number_format: str) -> dict[str, Any]:

@@ -23,7 +23,7 @@ _UNFINISHED = {
 _HEAD = [
     *map(table.heading, ("Time", "Tool", "Arguments", "Result", "Status")),
     *(table.heading(name, "pn-number") for name in ("Duration", "Size")),
-    *map(table.heading, ("Chat", "Model")),
+    table.heading("Chat"),
 ]
 
 
@@ -63,7 +63,6 @@ def _row(call: Row) -> str:
         table.cell("" if call["seconds"] is None else duration(call["seconds"]), "pn-number"),
         table.cell(counted(call["size"], "char") if call["size"] else "", "pn-number"),
         table.cell(shorten(call["chat"], 20) if call["chat_id"] else outside, "pn-quiet"),
-        table.cell(shorten(call["model"].removesuffix(":latest"), 20), "pn-quiet"),
     ]
     return f"<tr>{''.join(cells)}</tr>"
 

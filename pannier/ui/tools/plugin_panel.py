@@ -6,7 +6,7 @@ from pannier.tools.plugins import Plugins
 from pannier.ui import session
 from pannier.ui.chat import markup
 from pannier.ui.layout import errors_shown
-from pannier.ui.text import plain
+from pannier.ui.text import plain, show_code
 from pannier.ui.tools.plugin_needs import show_needs
 
 
@@ -38,7 +38,7 @@ def show_plugin_panel(plugins: Plugins) -> None:
 def _show_new_plugin(plugins: Plugins) -> None:
     st.subheader("Your plugins", anchor=False)
     st.caption("A plugin is a Python file in this folder. Save it, and its tools are there at your next message.")
-    st.code(str(plugins.own_folder), language=None, wrap_lines=True)
+    show_code(str(plugins.own_folder))
     with st.form("new_plugin", border=False):
         name = st.text_input("Name", placeholder="count_words", max_chars=64)
         with st.container(horizontal=True):
@@ -51,7 +51,7 @@ def _show_new_plugin(plugins: Plugins) -> None:
         with errors_shown():
             path = plugins.create(name or "count_words")
             st.success(plain(f"{path.name} is live. Open it in your editor and make it yours."))
-            st.code(path.read_text("utf-8"), language="python")
+            show_code(path.read_text("utf-8"), language="python")
 
 
 def _show_workspace(plugins: Plugins) -> None:
@@ -69,4 +69,5 @@ def _show_workspace(plugins: Plugins) -> None:
         if reset or (use and typed.strip()):
             with errors_shown():
                 plugins.choose_workspace("" if reset else typed)
-    current.code(str(plugins.workspace()), language=None, wrap_lines=True)
+    with current:
+        show_code(str(plugins.workspace()))

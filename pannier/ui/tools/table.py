@@ -19,8 +19,11 @@ def _component() -> Callable[..., Any]:
 
 def show_table(key: str, head: Iterable[str], rows: Iterable[str], on_pick: Callable[[Any], None]) -> None:
     """`head` and `rows` are HTML, made by the functions below, which escape all text."""
-    table = f"<table><thead><tr>{''.join(head)}</tr></thead><tbody>{''.join(rows)}</tbody></table>"
-    _component()(key=key, data=table, on_pick_change=lambda: on_pick(st.session_state[key]["pick"]))
+    _component()(key=key, data=table(head, rows), on_pick_change=lambda: on_pick(st.session_state[key]["pick"]))
+
+
+def table(head: Iterable[str], rows: Iterable[str]) -> str:
+    return f"<table><thead><tr>{''.join(head)}</tr></thead><tbody>{''.join(rows)}</tbody></table>"
 
 
 def heading(text: str, look: str = "", tip: str = "") -> str:
