@@ -16,7 +16,6 @@ from pannier.documents.reader import Ask, Reader
 from pannier.documents.search import Located, search
 from pannier.memory import fitting, recall
 from pannier.memory.policy import load_policy
-from pannier.search.finder import FAIR
 from pannier.search.words import terms
 from pannier.servers.base import WireMessage
 from pannier.store.attachments import File
@@ -156,7 +155,7 @@ async def _from_library(dialogue: Dialogue, library: Library, question: str, ind
     is_own = bool(_own_folder(dialogue.user, dialogue.settings))
     found = await asyncio.to_thread(library.search, question, await indexer.nearest(library.index, question))
     # The file tools' folder was not given to answer from, so it takes a better match.
-    if found.is_match if is_own else found.share > FAIR and len(terms(question)) > 1:
+    if found.is_match if is_own else found.is_fair and len(terms(question)) > 1:
         return library.notes(found, dialogue.counter, dialogue.window, room)
     return [Note(source="attached", label="The library has no passage on this.", text="")] * is_own
 

@@ -112,7 +112,8 @@ class Briefing:
         """Passages that the prompt already holds are cited, not repeated."""
         earlier = wording.notes_on(file, self._held)
         held = [one for one in passages if any(one.text.strip() in note.text for note in earlier)]
-        return wording.part(file, [one for one in passages if one not in held], held)
+        is_guess = bool(self._found.hits) and not (self._found.is_fair or self._found.is_placed)
+        return wording.part(file, [one for one in passages if one not in held], held, is_guess)
 
     def _tokens(self, note: Note) -> int:
         message: WireMessage = {"role": "user", "content": note.text, "images": note.images}

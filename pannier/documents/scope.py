@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from pannier.core.text import shorten
 from pannier.documents.reader import Reader
 from pannier.documents.search import Located, subject
-from pannier.search.words import keywords, words
+from pannier.search.words import COMMON, keywords, words
 from pannier.servers.base import WireMessage
 
 Find = Callable[[str], Awaitable[Located]]
@@ -59,9 +59,13 @@ async def scope_of(
     is_aside = not is_fresh and len(words(question)) < 3  # such as "Thanks" or "Go on"
     if found.is_placed or found.is_sure or is_aside or not question.strip():
         return found
+    if found.is_match and _is_specific(question):
+        return found
     topic = await _topic(reader, room, question)
     if _is_whole(topic):
         return None
+    if found.is_match:  # one word of a topic matches surely, and mostly in the wrong place
+        return found
     by_topic = await find(topic)  # which serves a question in another language than the file's
     return by_topic if by_topic.is_sure else found
 
@@ -83,6 +87,12 @@ async def _scope_of_summary(reader: Reader, room: int, question: str, rest: str,
 def _narrowing(text: str) -> str:
     """Returns the text without the words that could be said of any file."""
     return _BROAD.sub(" ", _OF_FILE.sub(" ", subject(text).lower()))
+
+
+def _is_specific(question: str) -> bool:
+    """Spares the wait for the model's judgement. Only in English is it known which words say nothing."""
+    is_english = sum(word in COMMON for word in words(question)) >= 2
+    return is_english and len(keywords(_narrowing(question))) >= 3
 
 
 def _is_whole(topic: str) -> bool:

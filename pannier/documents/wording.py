@@ -45,7 +45,7 @@ def still_whole(file: File) -> Note:
     return _note(file, f"the model still has {_all(file)} from an earlier message")
 
 
-def part(file: File, new: Sequence[Passage], held: Sequence[Passage]) -> Note:
+def part(file: File, new: Sequence[Passage], held: Sequence[Passage], is_guess: bool) -> Note:
     """`held` are passages that bear on the question too, but that an earlier note already shows."""
     size = counted(file.extent, file.unit)
     if not new and not held:
@@ -54,12 +54,18 @@ def part(file: File, new: Sequence[Passage], held: Sequence[Passage]) -> Note:
     sources += [f"from {_places(file, held)} in an earlier message"] if held else []
     label = f"the model got only part of its {size}: text {', and '.join(sources)}"
     intro = f"Only these parts are shown. Say which {file.unit} you use."
+    if is_guess:
+        label, intro = f"{label}, a loose match", f"{intro} If they do not hold the answer, say so."
     return _note(file, label, f"{intro}\n\n{quote(file, new)}" if new else "")
 
 
 def cited(file: File, passages: Sequence[Passage]) -> Note:
     """Quotes a document of a library."""
-    return Note(source="attached", label=f"{file.name}, {_places(file, passages)}", text=f"From {file.name}:\n{quote(file, passages)}")
+    return Note(
+        source="attached",
+        label=f"{file.name}, {_places(file, passages)}",
+        text=f"From {file.name}:\n{quote(file, passages)}",
+    )
 
 
 def summarized(file: File, summaries: Sequence[Passage]) -> Note:

@@ -32,7 +32,7 @@ MEANING_WEIGHT = 1.0
 SURE, FAIR, WEAK = 0.5, 0.4, 0.2
 # A sentence is sent if it has this share of the best one's score, and up to RISE more where that holds the whole question.
 LEAST, RISE = 0.3, 0.35
-RARE = 0.75  # of the weight of the question's rarest word
+RARE = 0.2  # of the question's weight, from which one word counts as a thing that it is about
 MAX_THINGS = 5
 
 
@@ -77,9 +77,13 @@ class Found:
         return max(self.share, self.closeness) > SURE
 
     @property
+    def is_fair(self) -> bool:
+        return max(self.share, self.closeness) > FAIR
+
+    @property
     def is_match(self) -> bool:
         """Most questions are about something else, and share a word by chance."""
-        return max(self.share, self.closeness) > FAIR or (self.share > WEAK and self.known > SURE)
+        return self.is_fair or (max(self.share, self.closeness) > WEAK and self.known > SURE)
 
 
 def asked_part(question: str) -> str:
@@ -110,7 +114,7 @@ def find(
     hits: list[Hit] = []
     best_share, place = 0.0, 0
     for run in _runs(index.around(candidates)):
-        parts = [(entry, sentence) for entry in run for sentence in split(entry)]
+        parts = _whole_sentences(run)
         credits = _credits([sentence for _, sentence in parts], weights, run[0])
         for (entry, sentence), credit in zip(parts, credits, strict=True):
             place += 1
@@ -153,7 +157,20 @@ def _runs(entries: Iterable[Entry]) -> list[list[Entry]]:
     return runs
 
 
-def split(entry: Entry) -> Iterator[Passage]:
+def _whole_sentences(run: Sequence[Entry]) -> list[tuple[Entry, Passage]]:
+    """A passage may end in mid-sentence, and half a sentence can say the opposite of the whole."""
+    parts: list[tuple[Entry, Passage]] = []
+    for entry in run:
+        own = list(_split(entry))
+        if parts and own and not entry.is_table and parts[-1][1].header == own[0].header:
+            before, start = parts[-1]
+            if len(list(sentences(text := start.text + own[0].text))) == 1:
+                parts[-1] = before, start._replace(last=own.pop(0).last, text=text)
+        parts += [(entry, sentence) for sentence in own]
+    return parts
+
+
+def _split(entry: Entry) -> Iterator[Passage]:
     """Yields an entry's sentences or rows, each with its own place where the line ends tell that."""
     for passage in entry.passages:
         first, last, text, header = passage
@@ -195,7 +212,7 @@ def _worth_reading(hits: list[Hit], weights: Mapping[str, float], share: float) 
     enough = hits[0].score * (LEAST + RISE * share**4)
     good = [hit for hit in hits if hit.score >= enough]
     # A question may be about several things. Each rare word that the best match lacks gets its own best sentence.
-    rare = [term for term in weights if weights[term] >= RARE * max(weights.values()) or is_code(term)]
+    rare = [term for term in weights if weights[term] >= RARE * sum(weights.values()) or is_code(term)]
     best = hits[:1]
     for term in sorted(rare, key=lambda term: -weights[term]):
         if len(best) <= MAX_THINGS and not any(term in _terms(hit.passage.text) for hit in best + good[:2]):
@@ -208,7 +225,7 @@ def opening(entries: Iterable[Entry]) -> list[Hit]:
     hits = [
         Hit(-(10**7) + 10**4 * number + at, entry.source, sentence, -at)
         for number, entry in enumerate(entries)
-        for at, sentence in enumerate(split(entry))
+        for at, sentence in enumerate(_split(entry))
     ]
     return sorted(hits, key=lambda hit: -hit.score)
 

@@ -8,15 +8,16 @@ from pannier.core.messages import Message
 
 # In characters. A passage ends at the first sentence end past SHORT, and before LONG in any case.
 SHORT, LONG = 400, 800
-LONGEST_SENTENCE = 320
+LONGEST_SENTENCE = 500
 MAX_HEADER = 2000
 SPEAKERS = {"user": "User", "assistant": "Assistant"}
 
 _SENTENCE_END = re.compile(r"[.!?。！？।؟][\"'”’)]?\s*\Z|\n\s*\n\Z")
-# The look-behinds spare titles and initials, such as "Dr. Okafor". A line that starts in lower case was wrapped.
+# The look-behinds spare titles and initials, such as "Dr. Okafor". A line that ends or starts in lower case was
+# most likely wrapped.
 _SENTENCE_BREAK = re.compile(
     r"(?<=[.!?।؟])(?<!\b[A-Z]\.)(?<!\b[DMS][rst]\.)(?<!\bMrs\.)(?<!\bProf\.)\s+|(?<=[。！？])\s*"
-    r"|\n\s*\n\s*|\n(?![ \t]*[a-zß-ÿа-я])"
+    r"|\n\s*\n\s*|(?<![a-z,])\n(?![ \t]*[a-zß-ÿа-я])|(?<=[a-z,])\n(?![ \t]*(?:[^\W\d]|\())"
 )
 
 

@@ -8,7 +8,7 @@ from pannier.documents.intake import attach
 from tests.documents.samples import pdf, picture, prose, text_file
 from tests.memory.chats import add_turns
 from tests.support.app import until
-from tests.support.scripted import Say, model
+from tests.support.scripted import Say, embed, embedding_model, model
 
 FACTS = {300: "The zeppelin is moored at gate K-42.", 700: "Refunds take nineteen days."}
 LONG = {"long.txt": text_file(900, FACTS)}
@@ -248,6 +248,14 @@ def test_the_topic_finds_passages_for_a_question_in_another_language(ollama, sen
     ollama.say("Topic: the refund")
     send("Kauanko hyvitys kestää?", LONG)
     assert FACTS[700] in prompt(ollama)
+
+
+def test_a_loose_question_waits_for_meaning_and_gets_whole_sentences(ollama, send):
+    clause = "A grant ends on any breach, but it\ncomes back if the breach is cured\nwithin thirty days."
+    ollama.models["mini:latest"] = embedding_model()
+    ollama.embed = lambda text: embed("lapse" if "breach" in text or "mistake" in text else text)
+    send("If I make a mistake, how long until I lose my rights?", {"terms.txt": text_file(900, {400: clause})})
+    assert clause in prompt(ollama) and len(ollama.requests) == 1
 
 
 def test_an_image_goes_only_to_a_model_that_can_see(ollama, send):
