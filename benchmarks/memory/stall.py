@@ -41,7 +41,7 @@ def with_pannier(model: str, *, idle: bool) -> tuple[Turns, float]:
         turns = filled(chat, to_the_limit=not idle)
         if idle:
             dialogue, started = chat.dialogue(), time.monotonic()
-            engine.loop.call_soon_threadsafe(lambda: engine.read_ahead.want(dialogue, compact=True))
+            engine.loop.call_soon_threadsafe(lambda: engine.read_ahead.want(dialogue, after=dialogue.last_id))
             time.sleep(1)
             while dialogue.server.queue.has_background:
                 time.sleep(0.2)

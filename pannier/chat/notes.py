@@ -178,7 +178,7 @@ async def _from_memory(dialogue: Dialogue, question: str, indexer: Indexer, room
             Note(source="recalled", label=f"Your other chats were not searched, as they would go to {host}.", text=""),
         ]
     room -= sum(dialogue.counter.text(note.text) for note in notes)
-    nearest = await indexer.nearest(wanted.index, wanted.subject)
+    nearest = await indexer.nearest(wanted.messages, wanted.subject)
     if not is_draft:
-        await indexer.embed(dialogue.user.id, wanted.index)
+        await indexer.embed(dialogue.user.id, wanted.messages)
     return notes + await asyncio.to_thread(recall.recall_chats, memory, wanted, nearest, room)

@@ -7,7 +7,6 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pannier.calling.leaks import is_call
 from pannier.core.errors import PannierError
 from pannier.core.messages import Message
 from pannier.memory.details import choose_details, find_details
@@ -16,6 +15,7 @@ from pannier.memory.policy import Budget, Policy, load_policy
 from pannier.prompts.prompt import PastTurn, Prompt
 from pannier.servers.base import Chunk, WireMessage
 from pannier.store.compactions import Compaction
+from pannier.tools.written import is_call
 
 # Sends a prompt with changes to the fields of its Request.
 Send = Callable[[Prompt, dict[str, Any]], Awaitable[Chunk]]
@@ -107,7 +107,7 @@ async def summarise(memory: Memory, send: Send) -> Summary:
 def _summary_text(answer: Chunk) -> str:
     # A small model at temperature 0 may repeat one line until it is cut off.
     text = "\n".join(dict.fromkeys(_THINKING.sub("", answer.text).strip().splitlines()))
-    if answer.calls or is_call(text, [], answer.cut) or not re.search(r"\w", text):
+    if answer.calls or is_call(text) or not re.search(r"\w", text):
         raise PannierError("The model wrote no summary; try again, or change the summary prompt.")
     # Half a line may end in half an id.
     return (text.rpartition("\n")[0] or text.rpartition(" ")[0] or text).strip() if answer.cut else text

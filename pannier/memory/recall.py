@@ -46,7 +46,7 @@ _OTHER_CHAT = re.compile(
 class OtherChats(NamedTuple):
     """What a question wants of earlier chats."""
 
-    index: MessageIndex
+    messages: MessageIndex
     subject: str
     is_dated: bool
 

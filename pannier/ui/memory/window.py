@@ -9,6 +9,7 @@ from pannier.chat.dialogue import Dialogue
 from pannier.memory.meter import turn_count, window_use
 from pannier.memory.policy import Budget, load_policy
 from pannier.store.compactions import Compaction
+from pannier.ui import session
 from pannier.ui.bar import split_bar
 
 CHARTED_TURNS = 100
@@ -29,6 +30,9 @@ def show_window(dialogue: Dialogue) -> None:
         f"</span><small>Compacts at {trigger:,}</small></p>"
         f"{split_bar(use, '{:,}'.format, trigger / window)}</section>"
     )
+    for subject in ("messages", "files"):
+        if progress := session.engine().indexer.progress((dialogue.user.id, dialogue.chat_id, subject)):
+            st.progress(progress.done / progress.total, f"This chat's {subject}. {progress}")
 
 
 def show_chart(dialogue: Dialogue, compactions: Sequence[Compaction]) -> None:
