@@ -3,9 +3,9 @@
 import streamlit as st
 
 from pannier.ui import session
+from pannier.ui.data.deleted import show_deleted
+from pannier.ui.data.transfer import show_backup, show_import
 from pannier.ui.layout import errors_shown, page_header
-from pannier.ui.sharing.deleted import show_deleted
-from pannier.ui.sharing.transfer import show_backup, show_import
 
 tabs = {"Import": show_import, "Backup": show_backup, "Recently deleted": show_deleted}
 if session.user().is_owner:

@@ -23,7 +23,6 @@ from pannier.store.tool_log import ToolLog
 
 class Store:
     def __init__(self, folder: Path) -> None:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder = folder
         self.db = Database(folder / DATABASE_NAME)
         self.archive = Archive(self.db)

@@ -67,6 +67,9 @@ def test_presets_and_output_schemas(page, ollama, home):
     fill(main, "Message template", "Ahoy: {{ message }}")
     expect(main).to_contain_text("Ahoy: ‹message›")
     expect(main.get_by_text("Not saved yet")).to_be_visible()
+    main.get_by_text("Model, library and greeting").click()
+    fill(main, "Greeting", "Welcome aboard")
+    main.get_by_text("Model, library and greeting").click()
     click(main, "Duplicate")
     click(dialog, "Create")
     expect(main.get_by_role("combobox", name="Open a preset")).to_have_value("pirate-2")
@@ -85,6 +88,7 @@ def test_presets_and_output_schemas(page, ollama, home):
     dialog.locator("input[type=file]").set_input_files({"name": "pirate.yaml", "mimeType": "", "buffer": exported})
     expect(main.get_by_role("combobox", name="Open a preset")).to_have_value("pirate-2")
     assert (home / "presets/pirate-2.yaml").read_bytes() == exported
+    assert b"greeting: Welcome aboard" in exported
     modelfile = download(page, "Modelfile") + b"PARAMETER seed 4"
     click(main, "Import")
     dialog.locator("input[type=file]").set_input_files({"name": "Modelfile", "mimeType": "", "buffer": modelfile})
@@ -140,7 +144,7 @@ def test_templates_inspect_and_the_models_format(page, ollama):
     expect(dialog).to_contain_text("shared with the previous request")
     expect(dialog).to_contain_text("Define {{ pannier }} briefly.")
     dialog.get_by_text("curl", exact=True).click()
-    expect(dialog.locator("code")).to_contain_text(f"{ollama.url}/api/chat")
+    expect(dialog.locator(".pn-code pre")).to_contain_text(f"{ollama.url}/api/chat")
     page.keyboard.press("Escape")
 
     ollama.render = lambda body: render(body) if body["model"] == "native:latest" else "[INST] Hi [/INST]"

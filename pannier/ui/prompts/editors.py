@@ -16,12 +16,12 @@ from pannier.prompts.presets import OUTLINE, PRESETS, Preset, apply_preset, defa
 from pannier.prompts.templates import MESSAGE, TEMPLATES, check_wrapper, compiled
 from pannier.ui import session
 from pannier.ui.layout import errors_shown, show_error
-from pannier.ui.memory.library import library_field
 from pannier.ui.prompts.file_bar import choose, editor_key, keep_draft, show_file_bar, show_text_editor
 from pannier.ui.prompts.template_form import show_form, show_preview
 from pannier.ui.server import usable_models
 
 _NEW_TEMPLATE = 'Rewrite this in a {{ tone | default("friendly") }} tone.\n\n{{ text }}\n'
+_ASSISTANT = {"model", "library", "greeting", "suggestions"}
 _NEW_SCHEMA = {"type": "object", "properties": {"answer": {"type": "string"}}, "required": ["answer"]}
 
 
@@ -49,9 +49,8 @@ def show_presets() -> None:
         fields = _words(saved, key)
         schema = _schema_text(saved, key)
     with right:
-        fields |= _sources(saved, key) | _sampling(saved, key) | _tools(saved, key)
-    with left:
-        fields |= _welcome(saved, key)
+        fields |= _sampling(saved, key) | _tools(saved, key)
+    fields |= _assistant(saved, key)
     if user.is_owner and (usage := st.expander("Use from code", icon=":material/code:", on_change="rerun")).open:
         from pannier.ui.api.usage import show_usage
 
@@ -92,26 +91,26 @@ def _show_modelfile(name: str) -> None:
         )
 
 
-def _welcome(saved: Preset, key: str) -> dict[str, Any]:
-    greeting = st.text_input(
-        "Greeting", saved.greeting, placeholder="Optional. What an empty chat says.", **_kept(key, "greeting")
-    )
-    shown = "\n".join(saved.suggestions)
-    lines = st.text_area(
-        "Suggestions", shown, placeholder="Optional. First messages to click, one a line.", **_kept(key, "suggestions")
-    )
-    typed = tuple(line.strip() for line in lines.splitlines() if line.strip())
-    return {"greeting": greeting, "suggestions": saved.suggestions if lines == shown else typed}
+def _assistant(saved: Preset, key: str) -> dict[str, Any]:
+    """Draws its fields only when open, to keep the page quick, and so keeps their values itself."""
+    fields: dict[str, Any] = st.session_state.setdefault(f"{key}_assistant", saved.model_dump(include=_ASSISTANT))
+    box = st.expander("Model, library and greeting", icon=":material/smart_toy:", key="assistant", on_change="rerun")
+    if not box.open:
+        return fields
+    from pannier.ui.memory.library import library_field
 
-
-def _sources(saved: Preset, key: str) -> dict[str, Any]:
-    labels = {"": "The one in use"} | {model.id: model.label for model in usable_models()}
-    labels.setdefault(saved.model, saved.model)
-    index = list(labels).index(saved.model)
-    model = st.selectbox("Model", list(labels), index, labels.__getitem__, **_kept(key, "model"))
-    folder = st.session_state.get(f"{key}_folder", saved.library)
-    st.session_state[f"{key}_folder"] = folder = library_field(folder, f"{key}_library")
-    return {"model": model, "library": folder}
+    labels = {model.id: model.label for model in usable_models()}
+    labels = {saved.model: saved.model} | {"": "The one in use"} | labels
+    left, right = box.columns(2, gap="large")
+    with left:
+        fields["model"] = st.selectbox("Model", list(labels), format_func=labels.__getitem__, **_kept(key, "model"))
+        fields["library"] = library_field(fields["library"], f"{key}_library")
+    with right:
+        hint, shown = "What an empty chat says", "\n".join(saved.suggestions)
+        fields["greeting"] = st.text_input("Greeting", saved.greeting, placeholder=hint, **_kept(key, "greeting"))
+        lines = st.text_area("Suggestions", shown, placeholder="Messages to click, one a line", **_kept(key, "hints"))
+        fields["suggestions"] = [line.strip() for line in lines.splitlines() if line.strip()]
+    return fields
 
 
 def _words(saved: Preset, key: str) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from pannier.ui import session
 from pannier.ui.bar import split_bar
 from pannier.ui.chat import markup
 from pannier.ui.layout import empty_state
+from pannier.ui.text import show_code
 
 _MEANINGS = {
     "ended early": "Ended early: Pannier stops a request once it has what it needs, and then gets no times.",
@@ -53,7 +54,7 @@ def inspect_dialog(reply: Message) -> None:
     )
     if view in _CODE:
         write, language = _CODE[view]
-        st.code(write(steps[index].sent), language, wrap_lines=True, height=420)
+        show_code(write(steps[index].sent), language)
     else:
         st.html(_messages_html(steps[index]))
 

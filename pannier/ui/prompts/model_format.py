@@ -59,7 +59,9 @@ def _marked(text: str) -> str:
 def _show(shown: Preview) -> None:
     parts = [markup.line("warning", warning, "pn-box pn-error") for warning in shown.warnings]
     if shown.model.template:
-        parts.append(markup.step("code", "Chat template", "", f"<pre>{_marked(shown.model.template)}</pre>"))
+        parts.append(
+            markup.step("code", "Chat template", "", f'<pre tabindex="0">{_marked(shown.model.template)}</pre>')
+        )
     else:
         parts.append(markup.line("code", "The server gives no chat template for this model."))
     if shown.rendered is None:
@@ -67,7 +69,7 @@ def _show(shown: Preview) -> None:
         parts += [message_row(dict(message)) for message in shown.request.messages]
     else:
         # A browser drops the first line end inside <pre>, but not inside <code>.
-        prompt = f'<pre class="pn-rendered"><code>{_marked(shown.rendered)}</code></pre>'
+        prompt = f'<pre class="pn-rendered" tabindex="0"><code>{_marked(shown.rendered)}</code></pre>'
         parts.append(
             f'<div class="pn-text"><h6>As the model reads it{markup.copy_button(shown.rendered)}</h6>{prompt}</div>'
         )

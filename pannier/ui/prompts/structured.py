@@ -11,6 +11,7 @@ from pannier.core.text import counted
 from pannier.prompts.output import split_tables
 from pannier.tools.spreadsheet import to_csv
 from pannier.ui.chat import markup
+from pannier.ui.text import show_code
 
 MAX_ROWS_DRAWN = 200
 MAX_COLUMNS = 100
@@ -19,14 +20,14 @@ MAX_COLUMNS = 100
 def show_structured(reply: Message) -> None:
     tables, rest = split_tables(json.loads(reply.text))
     if not tables:
-        st.code(json.dumps(rest, indent=2, ensure_ascii=False), "json", wrap_lines=True)
+        show_code(json.dumps(rest, indent=2, ensure_ascii=False), "json")
         return
     if rest:
-        st.code(json.dumps(rest, indent=2, ensure_ascii=False), "json", wrap_lines=True)
+        show_code(json.dumps(rest, indent=2, ensure_ascii=False), "json")
     for position, (name, records) in enumerate(tables.items()):
         header = list(dict.fromkeys(column for record in records for column in record))
         if len(header) > MAX_COLUMNS:
-            st.code(json.dumps({name: records}, indent=2, ensure_ascii=False), "json", wrap_lines=True)
+            show_code(json.dumps({name: records}, indent=2, ensure_ascii=False), "json")
             continue
         rows = [[_cell(record.get(column)) for column in header] for record in records]
         st.html(_table_html(name, header, rows))
@@ -57,4 +58,5 @@ def _table_html(name: str, header: list[str], rows: list[list[str | float]]) -> 
     )
     more = f"; the first {MAX_ROWS_DRAWN} are shown" if len(rows) > MAX_ROWS_DRAWN else ""
     caption = f"<caption>{escape(name)}: {counted(len(rows), 'row')}{more}</caption>"
-    return f'<div class="pn-rows"><table>{caption}<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
+    table = f"<table>{caption}<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+    return f'<div class="pn-rows" tabindex="0">{table}</div>'

@@ -17,7 +17,9 @@ def show_import() -> None:
         "Bring your chats from ChatGPT, Claude or Open WebUI, with their dates and branches, or a chat that Pannier "
         "exported as JSON. Give the export as you got it, zipped or not. Importing it again adds only what is new."
     )
-    file = st.file_uploader("Export", type=["json", "zip"], help="For a larger file, run `pannier import FILE`.")
+    file = st.file_uploader(
+        "Exported chats", type=["json", "zip"], help="For a larger file, run `pannier import FILE`."
+    )
     if st.button("Import", type="primary", disabled=file is None) and file:
         bar, shown = st.progress(0, "Importing"), {0}
 

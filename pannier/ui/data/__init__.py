@@ -1,0 +1,1 @@
+"""The Data page: imports, backups and deleted chats."""
