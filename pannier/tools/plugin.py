@@ -4,6 +4,7 @@ import asyncio
 import base64
 import hashlib
 import json
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -90,6 +91,8 @@ class Plugin:
         if not self.source.only_defines:
             return await self._start()
         remembered = Path(cache_from_source(self.path)).with_suffix(".json")
+        if not os.access(self.path.parent, os.W_OK):
+            remembered = paths.home() / "cache" / remembered.name
         version = hashlib.sha256(self.source.data + _our_version()).hexdigest()
         with suppress(OSError, ValueError, KeyError):
             return json.loads(remembered.read_bytes())[version]

@@ -9,6 +9,7 @@ from typing import Any
 
 from pannier.core import paths
 from pannier.core.errors import PannierError
+from pannier.core.text import decode
 from pannier.tools.declare import ToolError
 
 ENVIRONMENT, FORM = "the environment", "the Tools page"
@@ -96,13 +97,13 @@ def _read(path: Path) -> dict[str, Any]:
     from dotenv import dotenv_values
 
     try:
-        text = path.read_text("utf-8-sig")
+        text = decode(path.read_bytes()) or ""
         if path.name == ".env":
             return dotenv_values(stream=io.StringIO(text))
         return dict(json.loads(text) if path.suffix == ".json" else tomllib.loads(text))
     except (OSError, ValueError):
         # The cause would carry the file's text into a log.
-        raise PannierError(f"{path.name} cannot be read; check its lines, and save it as UTF-8.") from None
+        raise PannierError(f'{path.name} cannot be read; check that its lines are like NAME = "value".') from None
 
 
 def save(values: dict[str, str]) -> None:
@@ -113,7 +114,7 @@ def save(values: dict[str, str]) -> None:
         path.parent.mkdir(mode=0o700, exist_ok=True)
         draft = path.with_suffix(".new")
         draft.touch(0o600)
-        draft.write_text(json.dumps(kept), "utf-8")
+        draft.write_text(json.dumps(kept), "ascii")
         draft.replace(path)
     except OSError as error:
         raise PannierError(f"{path} cannot be saved ({error.strerror}); check the disk and try again.") from error

@@ -14,6 +14,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter
+from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 from pannier.core.text import shorten
 from pannier.tools.repair import Repairer, folded, shown
@@ -72,11 +73,21 @@ def _lenient(kind: Any) -> Any:
     from referencing.exceptions import Unresolvable
 
     def check(rule: Any, *given: Any) -> Iterator[ValidationError]:
-        with suppress(Unresolvable, UnknownType, re.error, TypeError, AttributeError):
+        with suppress(Unresolvable, UnknownType, re.error, SchemaError, TypeError, AttributeError):
             yield from rule(*given) or ()
 
     extend: Any = validators.extend
-    return extend(kind, {name: partial(check, rule) for name, rule in kind.VALIDATORS.items()})
+    rules = kind.VALIDATORS | {"pattern": _pattern}
+    return extend(kind, {name: partial(check, rule) for name, rule in rules.items()})
+
+
+def _pattern(_: Any, pattern: str, value: Any, schema: Any) -> Iterator[ValidationError]:
+    """Matches in linear time. With Python's own engine, one bad pattern could freeze every chat."""
+    from jsonschema import ValidationError
+
+    matcher = SchemaValidator(core_schema.str_schema(pattern=pattern))
+    if isinstance(value, str) and not matcher.isinstance_python(value):
+        yield ValidationError(f"{value!r} does not match {pattern!r}")
 
 
 @cache

@@ -201,3 +201,9 @@ def test_a_schema_that_is_a_choice_at_its_root_offers_its_fields():
     checked = validate(tool, {"action": "get", "id": "7"})
     assert (checked.arguments, checked.problem) == ({"action": "get", "id": 7}, "")
     assert "id is missing" in validate(tool, {"action": "get"}).problem
+
+
+def test_a_pattern_that_backtracks_for_ever_is_still_checked():
+    tool = Tool("find", "", {"type": "object", "properties": {"code": {"pattern": "^(a+)+$"}}}, None)
+    assert "does not match" in validate(tool, {"code": "a" * 99 + "b"}).problem
+    assert validate(tool, {"code": "aaa"}).problem == ""

@@ -136,3 +136,9 @@ def test_packages_are_installed_for_the_plugin_alone(engine, plugins, offered, r
 def test_a_header_that_cannot_be_met_is_refused(line):
     with pytest.raises(PannierError, match=r"cannot be read|needs Python"):
         packages.requirements(f"# /// script\n# {line}\n# ///\n".encode())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_settings_file_is_read_as_it_was_saved(plugins, encoding):
+    (plugins / ".env").write_text("# Schlüssel\nexport SHOP_CITY='Köln #1'\n\n", encoding, newline="\r\n")
+    assert settings.find("SHOP_CITY", plugins) == ("Köln #1", str(plugins / ".env"))
