@@ -5,6 +5,7 @@ import shutil
 import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any, Self, TypeVar
 
 from pannier.chat.indexer import Indexer
@@ -12,7 +13,8 @@ from pannier.chat.job import Jobs
 from pannier.chat.read_ahead import ReadAhead
 from pannier.chat.runtime import Runtime
 from pannier.core import paths
-from pannier.core.settings import Options
+from pannier.core.errors import PannierError
+from pannier.core.settings import Options, Settings
 from pannier.servers.registry import Servers
 from pannier.setup.managed import ManagedOllama
 from pannier.store import Store
@@ -31,7 +33,16 @@ class Engine(Runtime):
         toolbox = Toolbox(self.options, self.home, owner.store.preferences)
         jobs = Jobs()
         indexer = Indexer(servers, self.home, jobs, toolbox.plugins.chosen_workspace)
-        super().__init__(asyncio.new_event_loop(), owner, servers, toolbox, jobs, ReadAhead(), indexer)
+        super().__init__(
+            asyncio.new_event_loop(),
+            owner,
+            servers,
+            toolbox,
+            jobs,
+            ReadAhead(indexer),
+            indexer,
+            not self.options.no_tools,
+        )
         self._guests: dict[str, User] = {}
         self._guests_lock = threading.Lock()
         self._thread = threading.Thread(target=self.loop.run_forever, name="pannier-engine", daemon=True)
@@ -40,6 +51,16 @@ class Engine(Runtime):
 
     async def _start(self) -> None:
         await asyncio.gather(self.servers.start(), self.toolbox.start())
+
+    def warm_up(self, settings: Settings) -> None:
+        """Has the model read a new chat's system prompt and tools, so that they are cached by the first message."""
+
+        async def read() -> None:
+            await asyncio.wrap_future(self.ready)
+            with suppress(PannierError):  # the page reports it
+                self.read_ahead.want(await self.dialogue(self.owner, "", None, settings))
+
+        self.submit(read())
 
     def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         """Starts work on the engine's loop, from any thread."""
@@ -83,6 +104,7 @@ class Engine(Runtime):
             task.cancel()
         await asyncio.gather(*others, return_exceptions=True)
         await self.servers.close()
+        await self.loop.shutdown_asyncgens()
 
     def __enter__(self) -> Self:
         return self

@@ -6,12 +6,16 @@
     python -m benchmarks.accuracy.tasks SUITE --model NAME --with no-tools           the "no tool" cases, tools off
 
 SUITE is the name of a folder beside this file, such as helpdesk, or any folder with tools.py and cases.jsonl.
-Only a case's last turn is judged. The cases and their expected answers are model-labelled.
+A case with `turns` is a whole conversation, and each turn is judged; of any other case, only the last. A turn must make
+its `calls`, may call the tools in `may`, and must match each pattern in `reply` and not `never`. A wanted value that
+starts with ~ need only be part of the argument. A CSV file in SUITE is attached. PANNIER_FLAGS adds options to `ask`.
+The cases and their expected answers are model-labelled.
 """
 
 import argparse
 import asyncio
 import collections
+import itertools
 import json
 import os
 import re
@@ -31,7 +35,7 @@ SYSTEM = (
 REPLY_TOKENS = 120
 SUITES = Path(__file__).parent
 PANNIER_ASK = [sys.executable, "-m", "pannier", "ask", "--json", "--temperature", "0"]
-LEAK = re.compile(r'</?tool_|"arguments"\s*:|"tool"\s*:')
+LEAK = re.compile(r'<[/|]?tool_|"arguments"\s*:|"tool"\s*:|^\W*\{"')
 REFUSAL = re.compile(r"as an AI|have the ability|with the provided tools", re.I)
 
 
@@ -39,7 +43,7 @@ def load_tools(suite):
     """Returns the suite's functions without needing Pannier installed."""
     found = []
     stand_in = types.ModuleType("pannier")
-    stand_in.tool = lambda function: found.append(function) or function
+    stand_in.tool = lambda function=None, **_: (found.append(function) or function) if function else stand_in.tool
     sys.modules["pannier"] = stand_in
     runpy.run_path(str(suite / "tools.py"))
     return found
@@ -47,14 +51,16 @@ def load_tools(suite):
 
 def ask_pannier(suite, model, messages, flags=()):
     command = [*PANNIER_ASK, "--model", model, "--plugins", str(suite), "--system", SYSTEM, *flags]
-    command += ["--max-tokens", str(REPLY_TOKENS), *messages]
+    command += ["--max-tokens", str(REPLY_TOKENS), "--approve"]
+    command += [f"--attach={table}" for table in suite.glob("*.csv")]
+    command += [*os.environ.get("PANNIER_FLAGS", "").split(), *messages]
     with tempfile.TemporaryDirectory() as home:
         env = {**os.environ, "PANNIER_HOME": home, "PYTHONDONTWRITEBYTECODE": "1"}
-        done = subprocess.run(command, capture_output=True, text=True, env=env, timeout=600)
-    if done.returncode:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, env=env, timeout=1800)
+    if not done.stdout.strip():
         raise RuntimeError(done.stderr[-200:])
-    turn = json.loads(done.stdout.strip().split("\n")[-1])
-    return turn["reply"], [call for call in turn["tool_calls"] if call["status"] == "ok"]
+    turns = map(json.loads, done.stdout.strip().split("\n"))
+    return [(turn["reply"], [call for call in turn["tool_calls"] if call["status"] == "ok"]) for turn in turns]
 
 
 def ask_without_tools(suite, model, messages):
@@ -66,6 +72,7 @@ def ask_plain_loop(suite, model, messages):
 
     tools = {function.__name__: function for function in load_tools(suite)}
     history, options = [{"role": "system", "content": SYSTEM}], {"temperature": 0, "num_predict": REPLY_TOKENS}
+    turns = []
     for message in messages:
         history.append({"role": "user", "content": message})
         calls = []
@@ -80,8 +87,10 @@ def ask_plain_loop(suite, model, messages):
                     calls.append({"name": call.name, "arguments": dict(call.arguments)})
                 except Exception as error:
                     result = f"Error: {error}"
-                history.append({"role": "tool", "tool_name": call.name, "content": result})
-    return reply.content or "", calls
+                text = result if isinstance(result, str) else json.dumps(result)
+                history.append({"role": "tool", "tool_name": call.name, "content": text})
+        turns.append((reply.content or "", calls))
+    return turns
 
 
 def ask_semantic_kernel(suite, model, messages):
@@ -105,6 +114,7 @@ def ask_semantic_kernel(suite, model, messages):
 
     async def converse():
         service, history = OllamaChatCompletion(ai_model_id=model), ChatHistory(system_message=SYSTEM)
+        turns = []
         for message in messages:
             calls.clear()
             history.add_user_message(message)
@@ -114,12 +124,15 @@ def ask_semantic_kernel(suite, model, messages):
             )
             reply = await service.get_chat_message_content(history, settings, kernel=kernel)
             history.add_message(reply)
-        return reply.content or ""
+            turns.append((reply.content or "", list(calls)))
+        return turns
 
-    return asyncio.run(converse()), calls
+    return asyncio.run(converse())
 
 
 def same_value(made, wanted):
+    if str(wanted).startswith("~"):
+        return wanted[1:] in str(made).lower()
     if isinstance(wanted, str):
         return re.sub(r" (team|service)$", "", str(made).lower()) == wanted.lower()
     return str(made).removesuffix(".0") == str(wanted)
@@ -136,12 +149,16 @@ def fault(case, reply, calls):
         if not any(matches(call, wanted) for call in calls):
             return f"did not call {wanted['name']}({wanted['arguments']})"
     for call in calls:
-        if not any(matches(call, wanted) for wanted in case["calls"]):
+        if not {call["name"], "*"} & set(case.get("may", ())) and not any(
+            matches(call, wanted) for wanted in case["calls"]
+        ):
             return f"needless call to {call['name']}({call['arguments']})"
-    if REFUSAL.search(reply):
+    if case["kind"] != "no such tool" and REFUSAL.search(reply):
         return "refused"
     if case["kind"] == "missing detail" and re.search(r"\d\d", re.split(r"e\.g|example|such as|like ", reply)[0]):
         return "invented a detail"
+    if "never" in case and re.search(case["never"], reply):
+        return "invented a figure"
     if LEAK.search(reply):
         return "tool markup in the answer"
     for pattern in case["reply"]:
@@ -150,22 +167,32 @@ def fault(case, reply, calls):
     return None
 
 
+def read_cases(suite):
+    """Yields each case's messages, and the turns at its end that are judged."""
+    for line in (suite / "cases.jsonl").read_text(encoding="utf-8").splitlines():
+        case = json.loads(line)
+        judged = case.get("turns") or [case | {"say": case["say"][-1]}]
+        yield [turn["say"] for turn in judged] if "turns" in case else case["say"], judged
+
+
 def score(suite, model, ask):
-    cases = [json.loads(line) for line in (suite / "cases.jsonl").read_text(encoding="utf-8").splitlines()]
-    if ask is ask_without_tools:
-        cases = [case for case in cases if case["kind"] == "no tool"]
+    cases = [case for case in read_cases(suite) if ask is not ask_without_tools or case[1][0]["kind"] == "no tool"]
     by_kind, started = collections.defaultdict(list), time.perf_counter()
-    for case in cases:
+    for messages, judged in cases:
         try:
-            reply, calls = ask(suite, model, case["say"])
-            problem = fault(case, reply, calls)
+            answers, failure = ask(suite, model, messages)[len(messages) - len(judged) :], "the chat ended early"
         except Exception as error:
-            reply, problem = "", f"failed: {str(error)[:120]}"
-        by_kind[case["kind"]].append(problem is None)
-        print(f"{'FAIL' if problem else 'ok  '} {case['say'][-1][:50]!r} {problem or ''} -> {reply[:90]!r}", flush=True)
+            answers, failure = [], str(error)[:120]
+        for turn, answer in itertools.zip_longest(judged, answers):
+            problem = fault(turn, *answer) if answer else f"failed: {failure}"
+            by_kind[turn["kind"]].append(problem is None)
+            reply, calls = answer or ("", [])
+            made = [(call["name"], *call["arguments"].values()) for call in calls]
+            mark = "FAIL" if problem else "ok  "
+            print(f"{mark} {turn['say'][:50]!r} {problem or ''} {made} -> {reply[:140]!r}", flush=True)
     print(", ".join(f"{kind} {sum(marks)}/{len(marks)}" for kind, marks in by_kind.items()))
     passed = sum(map(sum, by_kind.values()))
-    print(f"{passed}/{len(cases)} tasks right in {time.perf_counter() - started:.0f} s")
+    print(f"{passed}/{sum(map(len, by_kind.values()))} tasks right in {time.perf_counter() - started:.0f} s")
     return passed
 
 

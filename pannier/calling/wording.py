@@ -1,54 +1,114 @@
-"""What guided mode says to the model."""
+"""What guided mode says to the model. A small model learns far more from turns than from a list of tools."""
 
 import json
+from collections.abc import Sequence
 
 from pannier.core.messages import Call
-from pannier.core.text import shorten
-from pannier.servers.base import WireMessage
+from pannier.servers.base import Json, WireMessage
+from pannier.tools.schema import NUMERIC, properties, required
+from pannier.tools.tool import Tool
+from pannier.tools.written import python_text
 
-NO_TOOL = "(No tool is needed for this. Reply in plain words.)"
-NO_LOOKUP = "(Nothing was looked up. Reply in plain words, and say so if you do not know.)"
+CALL_OPENING = "["
+# The value in a lesson. Having seen it, a model writes it for a value that it was not given, and invents less.
+BLANK = "?"
 SHORT_QUESTION = 300  # characters; a longer one is not worth reading a second time
+NO_LOOKUP = "(Nothing was looked up. Reply in words, and say so if you do not know.)"
+ANSWER_NOW = "Now answer in plain words, without another tool call."
+CORRECT_IT = "Write only the corrected version."
+AS_JSON = 'Write the tool call as JSON: [{"name": "tool_name", "arguments": {"parameter": "value"}}]'
+
+# Between the lessons, these keep a model answering in words when no tool is needed.
+_SMALL_TALK = [
+    ("Good evening!", "Good evening! How can I help?"),
+    ("What is the longest river in Africa?", "The Nile."),
+    ("Write Python code that prints 2 + 2.", "```python\nprint(2 + 2)\n```"),
+]
+# This keeps the lessons out of summaries, and has the tools' names fresh in mind.
+_LAST_QUESTION = "That was practice. Our chat starts now. Which tools do you have?"
 
 
-def ask_for(names: list[str]) -> str:
-    return f"(Do not answer yet. Write one short question that asks me for the {_spoken(' and '.join(names))}.)"
+def asked(text: str) -> WireMessage:
+    return {"role": "user", "content": text}
 
 
-def denied(names: list[str]) -> str:
-    return f"Nothing was done: the call to {' and '.join(dict.fromkeys(names))} was denied."
+def said(text: str) -> WireMessage:
+    return {"role": "assistant", "content": text}
 
 
-def call_for(identifiers: list[str]) -> str:
-    return f"First make the call for {', '.join(identifiers)}."
+def course(tools: Sequence[Tool], is_crowded: bool) -> tuple[str, list[WireMessage]]:
+    """Returns what goes into the system message, and the turns that open every prompt."""
+    if not tools:
+        return "", []
+    taught = tools[: len(_SMALL_TALK) + 1] if is_crowded else tools
+    placed = [(number / len(taught), _lesson(tool)) for number, tool in enumerate(taught, 1)]
+    placed += [(number / (len(_SMALL_TALK) + 1), talk) for number, talk in enumerate(_SMALL_TALK, 1)]
+    turns = [turn for _, turn in sorted(placed, key=lambda pair: pair[0])]
+    turns.append((_LAST_QUESTION, ", ".join(tool.name for tool in tools)))
+    return "", [message for question, answer in turns for message in (asked(question), said(answer))]
 
 
-def exchange(question: str, rounds: list[list[Call]]) -> list[WireMessage]:
-    """Returns what follows a question. The results come as prose with the question, or a small model ignores them."""
-    messages: list[WireMessage] = []
-    again = f", to answer: {question}" if len(question) <= SHORT_QUESTION else "."
-    for calls in rounds:
-        written = json.dumps([{"name": call.name, "arguments": call.arguments} for call in calls], ensure_ascii=False)
-        messages.append({"role": "assistant", "content": written})
-        messages.append({"role": "user", "content": f"{_results(calls)}\n\nTell me this result in plain words{again}"})
-    return messages
+def _lesson(tool: Tool) -> tuple[str, str]:
+    blanks = [f"{name}={_blank(field)}" for name, field in _fields(tool).items()]
+    return _described(tool), f"[{tool.name}({', '.join(blanks)})]"
 
 
-def digest(question: str, calls: list[Call]) -> list[WireMessage]:
-    """Returns all the results at once and the question out of the way, for a model that has strayed from them."""
-    request = f"Request: {question}\n" if len(question) <= SHORT_QUESTION else ""
-    report = f"{request}{_results(calls)}\n\nReport the result in plain words."
-    return [{"role": "assistant", "content": "Let me check."}, {"role": "user", "content": report}]
+def _blank(field: Json) -> str:
+    kind = field.get("type")
+    return BLANK if kind in (*NUMERIC, "boolean") else json.dumps([BLANK] if kind == "array" else BLANK)
 
 
-def _results(calls: list[Call]) -> str:
-    return "Result:" + "".join(f"\n- {fact(call)}" for call in calls)
+def listed(tool: Tool) -> str:
+    return f"{tool.name}({', '.join(_fields(tool))}): {_described(tool)}"
 
 
-def fact(call: Call) -> str:
-    given = ", ".join(shorten(str(value), 80) for value in call.arguments.values())
-    return f"{_spoken(call.name).capitalize()}{f' ({given})' if given else ''}: {call.result}"
+def _fields(tool: Tool) -> dict[str, Json]:
+    needed = required(tool.told_parameters)
+    return dict(sorted(properties(tool.told_parameters).items(), key=lambda field: field[0] not in needed))
 
 
-def _spoken(name: str) -> str:
-    return name.replace("_", " ")
+def _described(tool: Tool) -> str:
+    lines = [" ".join([tool.description or tool.name, *(f"Example: {example}" for example in tool.examples)])]
+    for name, field in _fields(tool).items():
+        shape = {key: value for key, value in field.items() if key not in ("type", "description", "enum")}
+        is_plain = not shape or shape == {"items": {"type": "string"}}
+        told = [
+            field.get("description", ""),
+            ", ".join(map(str, field.get("enum", []))),
+            "" if is_plain else json.dumps(shape, ensure_ascii=False),
+        ]
+        if any(told):
+            lines.append(" ".join(filter(None, [f"{name}:", *told])))
+    return "\n".join(lines)
+
+
+def calls_text(calls: Sequence[Call]) -> str:
+    return f"[{', '.join(python_text(call.name, call.arguments) for call in calls)}]"
+
+
+def results(calls: Sequence[Call], tools: Sequence[Tool], question: str) -> str:
+    """Says what each result means, and puts the question last: a small model answers the last thing that it read."""
+    again = f"Now answer me: {question}" if len(question) <= SHORT_QUESTION else "Now answer me."
+    return "".join(f"{before_result(call, tools, len(calls) > 1)} {call.result}\n" for call in calls) + f"\n{again}"
+
+
+def before_result(call: Call, tools: Sequence[Tool], is_one_of_many: bool) -> str:
+    meaning = next((tool.description for tool in tools if tool.name == call.name and not tool.recipe), "")
+    meaning = meaning.partition("\n")[0].partition(". ")[0][:100]
+    return f"{python_text(call.name, call.arguments) if is_one_of_many else call.name}{f' ({meaning})' * bool(meaning)} returned:"
+
+
+def undone(calls: Sequence[Call], other_writes: Sequence[Call]) -> str:
+    told = [
+        f"Nothing was done by {call.name}: the call was denied."
+        if call.status == "denied"
+        else f"{call.name} returned false, so it may not have been done."
+        for call in calls
+    ]
+    return " ".join([*dict.fromkeys(told), *(f"{call.name} returned: {call.result}" for call in other_writes)])
+
+
+def ask_for(names: Sequence[str]) -> str:
+    return (
+        f"(Do not answer yet. Write one short question that asks me for the {' and '.join(names).replace('_', ' ')}.)"
+    )

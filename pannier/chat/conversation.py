@@ -5,9 +5,9 @@ from typing import Self
 
 from pannier.chat.job import Job
 from pannier.chat.runtime import Runtime
-from pannier.chat.turn import run_turn
+from pannier.chat.turn import Order, run_turn
 from pannier.core.errors import PannierError
-from pannier.core.messages import Attachment, Chat, Message
+from pannier.core.messages import Attachment, Chat, Message, Round
 from pannier.core.settings import Settings
 from pannier.core.text import shorten, storable
 from pannier.prompts.templates import expand
@@ -53,14 +53,14 @@ class Conversation:
             question = self.add_question(self.chat.head_id, text, settings, attachments, sent)
             self._store.chats.save_settings(self.chat_id, settings)
             reply = self._add_reply(question, settings)
-        return self._start(question, reply, settings, tools)
+        return self._start(reply, Order(question, settings, tools))
 
     def edit(self, question: Message, text: str, settings: Settings) -> Job:
         self.stop()
         with self._store.transaction():
             edited = self.add_question(question.parent_id, text, settings, question.attachments)
             reply = self._add_reply(edited, settings)
-        return self._start(edited, reply, settings, None)
+        return self._start(reply, Order(edited, settings))
 
     def retry(self, reply: Message, settings: Settings) -> Job:
         self.stop()
@@ -71,9 +71,24 @@ class Conversation:
         """Asks for the rest of a reply that was cut by its length."""
         return self.send("Continue", settings, sent=CONTINUE_PROMPT)
 
-    def answer(self, question: Message, settings: Settings, tools: list[Tool] | None = None) -> Job:
-        """Starts one more reply to a saved question. `tools` stands in for the toolbox."""
-        return self._start(question, self._add_reply(question, settings), settings, tools)
+    def answer(
+        self,
+        question: Message,
+        settings: Settings,
+        tools: list[Tool] | None = None,
+        rounds: Sequence[Round] = (),
+        runs_calls: bool = True,
+    ) -> Job:
+        """Starts one more reply to a saved question.
+
+        Args:
+            tools: Stands in for the toolbox.
+            rounds: Calls that a client has already run for this question, with their results.
+            runs_calls: Otherwise the turn ends at its next calls, which stay pending for the client to run.
+        """
+        reply = self._add_reply(question, settings)
+        reply.rounds = list(rounds)
+        return self._start(reply, Order(question, settings, tools, runs_calls))
 
     def stop(self) -> None:
         for job in self.jobs:
@@ -109,9 +124,9 @@ class Conversation:
             self._store.chats.move_head(self.chat_id, self._store.messages.add(reply).id)
         return reply
 
-    def _start(self, question: Message, reply: Message, settings: Settings, tools: list[Tool] | None) -> Job:
+    def _start(self, reply: Message, order: Order) -> Job:
         earlier = self.jobs
         job = Job(self.runtime.loop, self.user.id, reply)
         self.runtime.jobs.add(job)
-        job.start(lambda: run_turn(self.runtime, self.user, job, question, settings, tools, earlier))
+        job.start(lambda: run_turn(self.runtime, self.user, job, order, earlier))
         return job

@@ -8,16 +8,23 @@ from typing import Any, Self
 
 import httpx
 
-from pannier.calling import Mode
+from pannier.calling.caller import Caller
+from pannier.calling.figures import Source, sources_of
+from pannier.calling.mode import Mode
+from pannier.calling.model import Model
+from pannier.core.messages import Message, Note
 from pannier.core.requests import Sent
 from pannier.core.settings import Settings
 from pannier.memory.past import Memory, Past
 from pannier.prompts.prompt import Prompt
+from pannier.prompts.thinking import ThinkingSplitter
 from pannier.prompts.tokens import Counter
 from pannier.servers.base import Chunk, ModelInfo, Request, Server, WireMessage
 from pannier.store.grants import Grant
 from pannier.store.user import User
 from pannier.tools.tool import Tool
+
+MAX_CALL_TOKENS = 2048
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,7 @@ class Dialogue:
     tools: list[Tool]
     mode: Mode
     memory: Memory
+    table_notes: dict[str, Note]  # by id, of the attached files that the model queries in place of reading
     on_request: Callable[[Server, Request, Chunk], None]  # gets each request, with an answer that then fills
 
     @property
@@ -81,6 +89,28 @@ class Dialogue:
         )
         return replace(request, **changes)
 
+    def can_prefill(self, tail: list[WireMessage]) -> bool:
+        return self.server.can_prefill(self.request(self.prompt(tail)))
+
+    def call_room(self, tail: list[WireMessage]) -> int:
+        """Returns the tokens that a call may take. The reply length caps the answer, not the calls."""
+        # In steps, so that a better estimate of the prompt seldom makes it another request.
+        left = (self.window - self.prompt(tail).tokens) // 256 * 256
+        return max(self.settings.max_tokens, min(MAX_CALL_TOKENS, left))
+
+    def caller(self, question: Message, reply: Message, model: Model, *telling: Callable[[str], None]) -> Caller:
+        """`telling` are the functions that get the answer, the remarks and the notices."""
+        thinks = self.settings.think and "thinking" in self.model.capabilities
+        context = [source.text for source in self._settled()]
+        return Caller(self.mode, model, question, reply, self.past.turns, context, thinks, *telling[:3])  # type: ignore[arg-type]
+
+    def sources(self, question: Message, reply: Message) -> list[Source]:
+        return sources_of([*self.past.turns, (question, reply)], self._settled())
+
+    def _settled(self) -> list[Source]:
+        texts = self.settings.system, self.past.pinned_text, self.past.summary_text
+        return list(map(Source, ("The system prompt", "A pin", "The summary"), texts))
+
     async def send(
         self,
         prompt: Prompt,
@@ -98,24 +128,27 @@ class Dialogue:
             changes: Fields of Request, such as `format` or `max_tokens`.
         """
         request, whole, started = self.request(prompt, **changes), Chunk(), time.monotonic()
+        splitter = ThinkingSplitter()
         self.on_request(self.server, request, whole)
         try:
             async with aclosing(self.server.stream(request)) as chunks:
-                async for chunk in chunks:
+                async for received in chunks:
+                    chunk = splitter.split(received)
                     whole.add(chunk)
                     if watch(chunk, whole):
                         break
         finally:
             if message_id:
-                sent = self._record(purpose, prompt, request, whole, time.monotonic() - started)
-                self.user.store.requests.add(self.chat_id, message_id, sent)
+                self.record(purpose, message_id, prompt, request, whole, time.monotonic() - started)
         if whole.ending:
             self.counter.learn(request, whole.ending)
         return whole
 
-    def _record(self, purpose: str, prompt: Prompt, request: Request, answer: Chunk, seconds: float) -> Sent:
-        """A key travels in a header or in the address, and neither part is kept."""
-        return Sent(
+    def record(
+        self, purpose: str, message_id: int, prompt: Prompt, request: Request, answer: Chunk, seconds: float
+    ) -> None:
+        """Stores a request for Inspect. A key travels in a header or in the address, and neither part is kept."""
+        sent = Sent(
             purpose=purpose,
             url=str(httpx.URL(self.server.chat_url).copy_with(userinfo=b"", query=None)),
             model=request.model.id,
@@ -127,4 +160,6 @@ class Dialogue:
             thinking=answer.thinking,
             calls=answer.calls,
             body=self.server.body(request),
+            examples=len(self.memory.builder.head.examples) * ("tools" in prompt.sources),
         )
+        self.user.store.requests.add(self.chat_id, message_id, sent)

@@ -2,287 +2,181 @@
 
 import asyncio
 import logging
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
+from pannier.calling import figures
+from pannier.calling.model import Model
+from pannier.chat import notes
 from pannier.chat.dialogue import Dialogue
-from pannier.chat.events import Asked, CallChanged, Noticed, Thought, Working, Wrote
+from pannier.chat.events import Asked
 from pannier.chat.job import Job
-from pannier.chat.notes import Hooks, add_notes
+from pannier.chat.requester import Requester
 from pannier.chat.runtime import Runtime
-from pannier.core.errors import PannierError, PromptTooLong
-from pannier.core.messages import Call, Message, Round, Usage
+from pannier.chat.writer import Writer
+from pannier.core.errors import PannierError
+from pannier.core.messages import Approval, Call, Message
 from pannier.core.settings import Settings
-from pannier.core.text import storable
-from pannier.memory import fitting
-from pannier.memory.compaction import Summary, summarise
-from pannier.memory.past import Memory
 from pannier.prompts.output import check_output
-from pannier.prompts.prompt import Prompt
-from pannier.servers.base import Chunk, WireMessage
-from pannier.servers.queue import Ticket
 from pannier.store.grants import Grant
 from pannier.store.user import User
 from pannier.toolbox import address_of, grant_for
 from pannier.tools.excerpt import cap
-from pannier.tools.gate import Gate
-from pannier.tools.log import Place
+from pannier.tools.gate import Gate, Place
 from pannier.tools.tool import Tool
+from pannier.tools.validate import find_tool, validate
 
 logger = logging.getLogger(__name__)
 
-SAVE_EVERY_SECONDS = 0.5
-
-OnText = Callable[[str], None]
-Until = Callable[[Chunk], bool]
+MAX_ROUNDS = 5
 
 
-async def run_turn(
-    runtime: Runtime,
-    user: User,
-    job: Job,
-    question: Message,
-    settings: Settings,
-    tools: list[Tool] | None,
-    earlier: Sequence[Job],
-) -> None:
+@dataclass(frozen=True)
+class Order:
+    """What a turn is asked to do."""
+
+    question: Message
+    settings: Settings
+    tools: list[Tool] | None = None  # stands in for the toolbox
+    runs_calls: bool = True  # otherwise the turn ends at its first calls, for a client to run
+
+
+async def run_turn(runtime: Runtime, user: User, job: Job, order: Order, earlier: Sequence[Job]) -> None:
     """However the turn ends, the reply is saved with what it has so far."""
-    reply, turn = job.reply, None
+    reply, question, writer, turn = job.reply, order.question, Writer(user.store, job), None
     try:
         for other in earlier:
-            job.publish(Working("Waiting for the reply before this one"))
+            writer.working("Waiting for the reply before this one")
             await other.ended.wait()
-        dialogue = await runtime.dialogue(user, question.chat_id, question.parent_id, settings, tools)
-        turn = Turn(runtime, dialogue, job, question)
+        where = question.chat_id, question.parent_id
+        dialogue = await runtime.dialogue(user, *where, order.settings, order.tools, question)
+        turn = Turn(runtime, dialogue, job, order, writer)
         await turn.run()
     except asyncio.CancelledError:
         reply.status = "stopped"
     except Exception as error:
         job.fail(error)
     try:
-        user.store.messages.save(reply)
+        writer.save()
         chat = user.store.chats.get(reply.chat_id)
-    except PannierError as error:
+    except Exception as error:
         job.fail(error)
         job.is_unsaved = True
         return
     if turn and chat and chat.listed and chat.head_id == reply.id and reply.status in ("done", "length"):
-        runtime.read_ahead.want(turn.dialogue.at(reply.id), compact=True)
+        runtime.read_ahead.want(turn.dialogue, after=reply.id)
 
 
 class Turn:
-    """What a calling mode works with: it can send requests, run calls and write the answer."""
+    def __init__(self, runtime: Runtime, dialogue: Dialogue, job: Job, order: Order, writer: Writer) -> None:
+        self._runtime, self._job, self._order, self._writer = runtime, job, order, writer
+        self._question, self._reply, self._user = order.question, job.reply, dialogue.user
+        self._requester = Requester(dialogue, order.question, writer, runtime.read_ahead.recorded)
+        self._reply.settings = dialogue.settings.changed(model=dialogue.model.id, context=dialogue.window)
+        self._reply.mode, self._reply.remote_host = dialogue.mode.name, dialogue.model.remote_host
 
-    def __init__(self, runtime: Runtime, dialogue: Dialogue, job: Job, question: Message) -> None:
-        self.dialogue, self.job, self.question, self.reply = dialogue, job, question, job.reply
-        self.usage = self.reply.usage = Usage()
-        self.reply.settings = dialogue.settings.changed(model=dialogue.model.id, context=dialogue.window)
-        self.reply.mode = dialogue.mode.name
-        self.reply.remote_host = dialogue.model.remote_host
-        self._toolbox, self._indexer = runtime.toolbox, runtime.indexer
-        self._ticket = Ticket(dialogue.user.id, self._show_place)
-        self._saved = time.monotonic()
-        self._cut = False
-        self._doing = ""
+    @property
+    def dialogue(self) -> Dialogue:
+        """It changes whenever older turns are compacted to make room."""
+        return self._requester.dialogue
 
     async def run(self) -> None:
+        reply = self._reply
         try:
             await self._get_consent()
-            self._note_missing_tools()
-            asking = self._ask_in_chat, self._ask_alone, self.working, self.notice
-            hooks = Hooks(lambda: self.dialogue, self.room, lambda more: self._fit(self._so_far() + more), *asking)
-            await add_notes(self.question, self.reply, self._indexer, hooks)
-            await self.dialogue.mode.answer(self)
+            self._tell_of_tools()
+            await self._add_notes()
+            await self._call_and_answer()
         finally:
-            self.step_aside()
-            self.usage.seconds = time.time() - self.reply.created
-        if not (self.reply.text.strip() or self._cut):
+            self._requester.step_aside()
+            self._writer.finish()
+        if any(call.status == "pending" for call in reply.calls):
+            reply.status = "done"
+            return
+        if not (reply.text.strip() or self._requester.was_cut):
             raise PannierError("The model gave no answer; retry, or put the question another way.")
-        self.reply.status = "length" if self._cut else "done"
-        check_output(self.reply)
+        reply.status = "length" if self._requester.was_cut else "done"
+        check_output(reply)
+        reply.figures = await asyncio.to_thread(figures.trace, reply, self.dialogue.sources(self._question, reply))
+
+    async def _call_and_answer(self) -> None:
+        """The tool loop, for every mode."""
+        writer, requester = self._writer, self._requester
+        model = Model(requester.request, self.dialogue.can_prefill, self.dialogue.call_room)
+        caller = self.dialogue.caller(self._question, self._reply, model, writer.write, writer.remark, writer.notice)
+        for _ in range(MAX_ROUNDS):
+            round_ = await caller.next_round()
+            if round_ is None:
+                return None
+            writer.add_round(round_)
+            if not self._order.runs_calls:
+                return self._repair(round_.calls)
+            await self._run_calls(round_.calls)
+        writer.notice(f"After {MAX_ROUNDS} rounds of tool calls, the model was told to answer with what it had.")
+        return await caller.answer()
 
     async def _get_consent(self) -> None:
         host = self.dialogue.model.remote_host
-        if host and not await self.is_allowed(Grant("host", host), Asked(host=host)):
+        if host and await self._ask(Grant("host", host), Asked(host=host)) == "deny":
             raise PannierError(f"Nothing was sent to {host}; choose a model on this machine, or retry and allow it.")
 
-    def _note_missing_tools(self) -> None:
-        if self.dialogue.user.is_owner and self.dialogue.settings.tool_choice != "none":
-            for name in self._toolbox.mcp.starting():
-                self.notice(f"The MCP server {name} was still starting, so its tools were not offered.")
+    def _tell_of_tools(self) -> None:
+        mode = self.dialogue.mode
+        if self._user.is_owner and self._order.tools is None and self.dialogue.settings.tool_choice != "none":
+            for name in self._runtime.toolbox.mcp.starting():
+                self._writer.notice(f"The MCP server {name} was still starting, so its tools were not offered.")
+        if names := mode.described(self._question.text):
+            self._reply.mode_data.offered = names
+            told = f"The {len(mode.tools)} tools do not all fit the context window, so only these were described"
+            self._writer.notice(f"{told}: {', '.join(names)}.")
 
-    async def is_allowed(self, grant: Grant, asked: Asked) -> bool:
-        """Asks the user, unless they have already allowed this for the whole chat."""
-        grants = self.dialogue.user.store.grants
-        if grants.holds(self.reply.chat_id, grant):
-            return True
-        if asked.call:
-            asked.call.status = "waiting"
-            self.call_changed(asked.call)
-        decision = await self.job.ask(asked)
-        if decision == "chat":
-            grants.add(self.reply.chat_id, grant)
-        return decision != "deny"
+    async def _add_notes(self) -> None:
+        requester, writer = self._requester, self._writer
+        hooks = notes.Hooks(
+            dialogue=lambda: self.dialogue,
+            room=requester.room,
+            make_room=lambda more: requester.fit(requester.so_far() + more),
+            ask_in_chat=requester.ask_in_chat,
+            ask_alone=requester.ask_alone,
+            progress=writer.working,
+            notice=writer.notice,
+        )
+        await notes.add_notes(self._question, self._reply, self._runtime.indexer, hooks, self.dialogue.table_notes)
 
-    async def _ask_in_chat(self, tail: list[WireMessage], purpose: str, changes: dict[str, Any]) -> Chunk:
-        return await self.send(await self._fit(tail), purpose, **changes)
-
-    async def _ask_alone(self, messages: list[WireMessage], purpose: str, changes: dict[str, Any]) -> Chunk:
-        prompt = Prompt(messages, [], {"attached": self.dialogue.counter.messages(messages)})
-        answer = await self.send(prompt, purpose, **changes)
-        self.step_aside()
-        return answer
-
-    def _so_far(self) -> list[WireMessage]:
-        return self.dialogue.mode.replay(self.question, self.reply)
-
-    def room(self) -> int:
-        return fitting.room(self.dialogue.memory, self._so_far())
-
-    async def _fit(self, tail: Sequence[WireMessage]) -> Prompt:
-        """Returns a prompt that leaves room for the reply."""
-        memory = await fitting.make_room(self.dialogue.memory, tail, self._summarise, self.notice)
-        self.dialogue = replace(self.dialogue, memory=memory)
-        return memory.prompt(tail).crediting(self.reply.notes, self.dialogue.counter)
-
-    async def _refit(self, tail: Sequence[WireMessage], refusal: PromptTooLong) -> Prompt:
-        """Returns a smaller prompt after one was refused, or raises if there is none."""
-        refused = self.dialogue.prompt(tail)
-        self.dialogue.counter.raise_by(max(self.dialogue.window / refused.tokens, 1) * 1.1)
-        self.notice("The server counted more tokens than estimated, so the prompt was made smaller and sent again.")
-        prompt = await self._fit(tail)
-        if prompt.messages == refused.messages:
-            raise refusal
-        return prompt
-
-    async def _summarise(self, memory: Memory) -> Summary | None:
-        if not self.dialogue.may_send:
-            return None
-        self.working("Summarising earlier messages to make room")
-        try:
-            return await summarise(memory, lambda prompt, changes: self.send(prompt, "summary", **changes))
-        except PannierError as error:
-            self.notice(f"The summary failed. {error}")
-            return None
-        finally:
-            self.working("")
-
-    async def request(
-        self,
-        tail: Sequence[WireMessage],
-        purpose: str,
-        on_text: OnText | None = None,
-        until: Until | None = None,
-        **changes: Any,
-    ) -> Chunk:
-        """Sends the chat so far and then `tail`, folding older turns if that is what it takes to fit.
-
-        Args:
-            tail: This turn's messages, starting with the question.
-            purpose: A word or two that Inspect shows, such as "answer".
-            on_text: Gets the text as it streams. Pass `self.write` for text that is the answer.
-            until: Sees the answer so far before each piece is shown, and ends the request by returning True.
-            changes: Fields of Request, such as `format` or `max_tokens`.
-        """
-        try:
-            whole = await self.send(await self._fit(tail), purpose, on_text, until, **changes)
-        except PromptTooLong as refusal:
-            whole = await self.send(await self._refit(tail, refusal), purpose, on_text, until, **changes)
-        if whole.cut and whole.thinking and not (whole.text or whole.calls) and changes.get("think") is not False:
-            self.notice("Thinking used up the reply length, so the model was asked again without thinking.")
-            return await self.request(tail, purpose, on_text, until, **changes | {"think": False})
-        return whole
-
-    async def send(
-        self, prompt: Prompt, purpose: str, on_text: OnText | None = None, until: Until | None = None, **changes: Any
-    ) -> Chunk:
-        """Sends a prompt as it is, in this turn's place in the queue, and records the exchange."""
-
-        def show(piece: Chunk, so_far: Chunk) -> bool:
-            if until and until(so_far):
-                return True
-            if piece.thinking:
-                self._think(piece.thinking)
-            if piece.text and on_text:
-                on_text(piece.text)
-            return False
-
-        await self.dialogue.server.queue.enter(self._ticket)
-        whole = await self.dialogue.send(prompt, purpose, self.reply.id, show, **changes)
-        if whole.ending:
-            self.usage.prompt_tokens = whole.ending.prompt_tokens
-            self.usage.reply_tokens += whole.ending.reply_tokens
-            self.usage.write_seconds += whole.ending.write_seconds
-        if on_text:
-            self._cut = whole.cut
-        return whole
-
-    async def call(self, calls: list[Call]) -> Round:
-        """Runs calls through the gate, in order. What the model wrote before them moves into their round."""
-        round_ = Round(text=self.reply.text, thinking=self.reply.thinking, calls=calls)
-        self.reply.rounds.append(round_)
-        self.reply.text = self.reply.thinking = ""
-        self.step_aside()  # a tool or an approval may take long
-        place = Place(self.reply.chat_id, self.reply.id, self.dialogue.model.id)
-        is_on = partial(self._toolbox.is_on, self.dialogue.user)
+    async def _run_calls(self, calls: list[Call]) -> None:
+        self._requester.step_aside()  # a tool or an approval may take long
         gate = Gate(
-            self.dialogue.user, place=place, approve=self._approve, cap=self._cap, show=self.call_changed, is_on=is_on
+            self._user,
+            place=Place(self._reply.chat_id, self._reply.id, self.dialogue.model.id),
+            approve=self._approve,
+            cap=self._cap,
+            show=self._writer.call_changed,
+            is_on=lambda tool: self._runtime.toolbox.is_on(self._user, tool),
         )
         await gate.run(self.dialogue.tools, calls)
-        return round_
 
-    async def _approve(self, tool: Tool, call: Call) -> bool:
-        return await self.is_allowed(
-            grant_for(tool, call.arguments), Asked(call=call, host=address_of(tool, call.arguments))
-        )
+    def _repair(self, calls: list[Call]) -> None:
+        for call in calls:
+            if tool := find_tool(self.dialogue.tools, call.name):
+                checked = validate(tool, call.arguments)
+                call.name, call.arguments, call.repairs = tool.name, checked.arguments, call.repairs + checked.repairs
+
+    async def _approve(self, tool: Tool, call: Call) -> Approval:
+        return await self._ask(grant_for(tool, call.arguments), Asked(call=call, host=address_of(tool, call.arguments)))
+
+    async def _ask(self, grant: Grant, asked: Asked) -> Approval:
+        """Asks the user, unless they have already allowed this for the whole chat."""
+        grants = self._user.store.grants
+        if grants.holds(self._reply.chat_id, grant):
+            return "chat"
+        if asked.call:
+            asked.call.status = "waiting"
+            self._writer.call_changed(asked.call)
+        decision = await self._job.ask(asked)
+        if decision == "chat":
+            grants.add(self._reply.chat_id, grant)
+        return decision
 
     def _cap(self, call: Call) -> None:
-        calls = self.reply.rounds[-1].calls
-        cap(call, lambda: self.room() // (len(calls) - calls.index(call)), self.dialogue.counter.text)
-
-    def step_aside(self) -> None:
-        """Lets whoever waits use the model. This turn's next request goes back to the front of the queue."""
-        self.dialogue.server.queue.leave(self._ticket)
-
-    def call_changed(self, call: Call) -> None:
-        self.save()
-        self.job.publish(CallChanged(call.model_copy(deep=True)))
-
-    def write(self, text: str) -> None:
-        text = storable(text)
-        self.reply.text += text
-        self._streamed(Wrote(text))
-
-    def _think(self, text: str) -> None:
-        self.reply.thinking += text
-        self._streamed(Thought(text))
-
-    def _streamed(self, event: Wrote | Thought) -> None:
-        if self.usage.first_token_seconds is None:
-            self.usage.first_token_seconds = time.time() - self.reply.created
-        self._doing = ""
-        self.job.publish(event)
-        if time.monotonic() - self._saved > SAVE_EVERY_SECONDS:
-            self.save()
-
-    def notice(self, text: str) -> None:
-        """Records, with the reply, something that Pannier did and the user could not otherwise see."""
-        self.reply.notices.append(text)
-        self.job.publish(Noticed(text))
-
-    def working(self, text: str) -> None:
-        self._doing = text
-        self.job.publish(Working(text))
-
-    def save(self) -> None:
-        self._saved = time.monotonic()
-        self.dialogue.user.store.messages.save(self.reply)
-
-    def _show_place(self, place: int) -> None:
-        if place:
-            self.job.publish(Working(f"The model is busy: you are number {place} in the queue"))
-        elif self.job.activity != self._doing:
-            self.job.publish(Working(self._doing))
+        calls = self._reply.rounds[-1].calls
+        cap(call, lambda: self._requester.room() // (len(calls) - calls.index(call)), self.dialogue.counter.text)

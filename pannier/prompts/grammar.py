@@ -1,8 +1,12 @@
-"""An output schema as a server's grammar can take it. What is left out here is still validated afterwards."""
+"""A JSON schema as a server's grammar can take it. What is left out here is still validated afterwards."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
+from pannier.tools.tool import Tool
+
+MAX_CALLS = 8
 MAX_REPEATS = 1000  # the grammar spells a count out, and refuses a large one
 _COUNTS = ("minLength", "maxLength", "minItems", "maxItems")
 _SHAPES = {"type", "enum", "const", "$ref", "anyOf", "oneOf", "allOf", "properties", "items", "prefixItems"}
@@ -13,6 +17,19 @@ _USABLE_PATTERN = re.compile(r"\^(?!.*(?:\\[A-Za-z0-9]|\(\?|\d{4}[,}]|[*+?}]\?))
 
 def for_grammar(schema: dict[str, Any] | None) -> dict[str, Any] | None:
     return _node(schema) if schema else None
+
+
+def calls_grammar(tools: Sequence[Tool]) -> dict[str, Any]:
+    """Returns the schema of a list of calls, which is how most models were trained to write them."""
+    calls = [_record(name={"const": tool.name}, arguments=_node(tool.told_parameters)) for tool in tools]
+    return {"type": "array", "items": {"anyOf": calls}, "minItems": 1, "maxItems": MAX_CALLS}
+
+
+def _record(**fields: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+
+
+PROSE = _record(answer={"type": "string"})  # leaves no room for a call
 
 
 def _node(schema: Any) -> dict[str, Any]:

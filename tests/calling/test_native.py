@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pannier.calling.mode import MAX_ROUNDS
+from pannier.chat.turn import MAX_ROUNDS
 from tests.support.scripted import Say, model
 
 pytestmark = pytest.mark.usefixtures("club")
@@ -49,7 +49,7 @@ def test_a_vanished_or_broken_call_is_retried_under_a_grammar(ollama, ask, text)
     reply = ask("2 + 3?")
     assert (results(reply), reply.text) == ([("retried", "5")], "It is 5.")
     assert ["format" in request for request in ollama.requests] == [False, True, False]
-    assert "guided mode" in reply.notices[0]
+    assert "under a grammar" in reply.remarks[0]
 
 
 def test_a_call_that_stays_invalid_is_written_under_a_grammar(ollama, ask):

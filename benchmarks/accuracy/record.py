@@ -1,0 +1,121 @@
+"""Records guided mode's decisions on a suite, each with its features and whether it was right, for `fit`.
+
+    python -m benchmarks.accuracy.record SUITE... --model NAME
+
+Every step gets a trial, and the chat then goes on with the right calls, so one mistake does not spoil the next turn.
+"""
+
+import argparse
+import json
+import os
+import re
+import tempfile
+from pathlib import Path
+from unittest.mock import patch
+
+from benchmarks.accuracy import tasks
+from pannier.calling import scoring
+from pannier.calling.trials import Trials
+from pannier.chat.conversation import Conversation
+from pannier.chat.events import Asked
+from pannier.core.messages import Call
+from pannier.core.settings import Options, Settings
+from pannier.engine import Engine
+
+DECISIONS = Path(__file__).with_name("decisions")
+REPLY_TOKENS = 40
+
+
+class Teacher:
+    """Stands in for the choice among a step's trials."""
+
+    def __init__(self):
+        self.turn, self.steps = None, []
+
+    def choose(self, trials, odds):
+        made = [call.model_dump() for call in trials.made]
+        left = [one for one in self.turn["calls"] if not any(tasks.matches(call, one) for call in made)]
+        written = [calls[0] for calls in trials.tried if calls]
+        # Only the first of a chain can be right now; the rest lack their values.
+        right = [
+            one for one in written if not one.lacking and any(tasks.matches(one.call.model_dump(), w) for w in left)
+        ]
+        candidates = [
+            {
+                "call": [one.call.name, one.call.arguments],
+                "lacking": bool(one.lacking),
+                "right": any(one is other for other in right),
+                "harmless": one.call.name in self.turn.get("may", ()),
+                "features": rounded(trials.features(one, odds)),
+            }
+            for one in written
+        ]
+        step = {"say": self.turn["say"], "kind": self.turn["kind"], "wanted": bool(left)}
+        self.steps.append(step | {"clues": rounded(trials.clues(odds)), "candidates": candidates})
+        if right:
+            return [right[0].call], None
+        if left and len(made) < len(self.turn["calls"]):
+            return [Call(name=left[0]["name"], arguments=self.spelled(left[0]["arguments"]), origin="guided")], None
+        return [], written[0] if written and self.turn["kind"] in ("missing detail", "no such tool") else None
+
+    def spelled(self, arguments):
+        """A wanted value may be only the start of what was typed."""
+
+        def whole(start):
+            typed = re.search(rf"(?i:{re.escape(start)})[\w-]*( [A-Z]\w+)?", self.turn["say"])
+            return typed[0] if typed else start
+
+        return {name: whole(value[1:]) if str(value).startswith("~") else value for name, value in arguments.items()}
+
+
+def rounded(features):
+    return {name: round(float(value), 2) for name, value in features.items() if value}
+
+
+def record(suite, model):
+    teacher, choose = Teacher(), Trials.choose
+    settings = Settings(model=model, system=tasks.SYSTEM, temperature=0, max_tokens=REPLY_TOKENS, tool_mode="guided")
+
+    def taught(trials, odds, is_required):
+        chosen = choose(trials, odds, is_required=is_required)
+        return teacher.choose(trials, odds) if teacher.turn else chosen
+
+    with (
+        tempfile.TemporaryDirectory() as home,
+        patch.dict(os.environ, PANNIER_HOME=home),
+        patch.dict(
+            scoring.WEIGHTS,
+            trial={"bias": 1},
+            call=scoring.WEIGHTS["call"] | {"bias": scoring.WEIGHTS["call"]["bias"] + 1},
+        ),
+        patch.object(Trials, "choose", taught),
+        Engine(Options(plugins=suite)) as engine,
+    ):
+        for messages, judged in tasks.read_cases(suite):
+            chat = Conversation.new(engine, engine.owner, settings)
+            for text, teacher.turn in zip(messages, [None] * (len(messages) - len(judged)) + judged, strict=True):
+                job = chat.send(text, settings)
+                for asked in (event for event in job.events() if isinstance(event, Asked)):
+                    job.answer(asked.id, "once")
+                problem = teacher.turn and tasks.fault(
+                    teacher.turn, job.reply.text, [c.model_dump() for c in job.reply.calls]
+                )
+                print(
+                    "FAIL" if problem else "ok  ",
+                    repr(text[:50]),
+                    problem or "",
+                    repr(job.reply.error or job.reply.text),
+                    flush=True,
+                )
+    DECISIONS.mkdir(exist_ok=True)
+    lines = (json.dumps(step, ensure_ascii=False) + "\n" for step in teacher.steps)
+    (DECISIONS / f"{model}.{suite.name}.jsonl").write_text("".join(lines), "utf-8")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("suites", nargs="+")
+    parser.add_argument("--model", required=True)
+    args = parser.parse_args()
+    for name in args.suites:
+        record(tasks.SUITES / name, args.model)

@@ -1,0 +1,63 @@
+"""Keeps a call that the model writes as text from the user."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from pannier.tools.tool import Tool
+from pannier.tools.written import ARGUMENT_KEYS, NAME_KEYS, TAGS
+
+_FENCES = ("", "```", "```json", "```tool_call", "```tool_code", "```tool_codeprint(")
+_JSON_OPENINGS = tuple(
+    f'{fence}{bracket}{{"{key}'
+    for fence in _FENCES
+    for bracket in ("", "[")
+    for key in (*(f'{key}"' for key in (*NAME_KEYS, *ARGUMENT_KEYS, "tool_calls")), 'type":"function"')
+)
+_MAY_OPEN = re.compile(r"[<\[{]|`+")
+_SEEN = 200  # characters; far more than any opening and its indentation
+
+
+class Screen:
+    """Passes an answer on as it streams, but holds back whatever may turn out to be a call."""
+
+    def __init__(self, tools: Sequence[Tool], write: Callable[[str], None], *, shows_examples: bool = False) -> None:
+        """With `shows_examples`, a call is part of the answer unless it has a tag."""
+        self.held = ""
+        self._write, self._has_written = write, False
+        self._names = [] if shows_examples else [tool.name for tool in tools]
+        calls = [f"{fence}{bracket}{name}(" for name in self._names for fence in _FENCES for bracket in ("", "[")]
+        self._openings = (*TAGS, *calls) if tools else ()
+
+    def feed(self, text: str) -> None:
+        self.held += text
+        starts = [] if self._has_written else [0]
+        starts += [found.start() for found in _MAY_OPEN.finditer(self.held)]
+        self._pass(next((start for start in starts if self._may_be_call(start)), len(self.held)))
+
+    @property
+    def holds_call(self) -> bool:
+        """This is known long before the call ends, and also of one that is too broken to read."""
+        return self._is_call(self._opening(0))
+
+    def release(self) -> None:
+        self._pass(len(self.held))
+
+    def _opening(self, start: int) -> str:
+        return "".join(self.held[start : start + _SEEN].split())
+
+    def _is_call(self, opening: str) -> bool:
+        is_json_call = opening.startswith(_JSON_OPENINGS) and any(f'"{name}"' in opening for name in self._names)
+        return is_json_call or opening.startswith(self._openings)
+
+    def _may_be_call(self, start: int) -> bool:
+        opening = self._opening(start)
+        if self._is_call(opening) or any(one.startswith(opening) for one in self._openings):
+            return True
+        is_json = any(one.startswith(opening[: len(one)]) for one in _JSON_OPENINGS)
+        return is_json and bool(self._names) and len(self.held) - start < _SEEN
+
+    def _pass(self, length: int) -> None:
+        shown, self.held = self.held[:length], self.held[length:]
+        if shown:
+            self._has_written = True
+            self._write(shown)
