@@ -15,11 +15,12 @@ from pannier.documents.content import Content, Unreadable
 from pannier.documents.read_text import as_lines, as_rows
 from pannier.store import Store
 from pannier.tables.process import JobFailed
-from pannier.tables.sheets import Sheet, find_sheets
+from pannier.tables.sheets import Sheet, find_sheets, layout_of, sample
 
 MAX_MEGABYTES = 100
 MAX_UNPACKED_MEGABYTES = 200
 MAX_XML_MEGABYTES = 50  # parsed, it takes about ten times as much memory
+MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 5_000_000, 2000, 100_000_000
 NAME_WIDTH = 120
 
 _IMAGE = re.compile(
@@ -59,10 +60,16 @@ def read_sheets(name: str, data: bytes) -> list[Sheet]:
     if data.startswith(_OLD_OFFICE) and "EncryptedPackage".encode("utf-16-le") in data:
         raise Unreadable("is encrypted; save a copy without the password and attach that.")
     try:
-        return find_sheets(name, data)
+        sheets = find_sheets(name, data)
     except JobFailed as error:
         cause = shorten(str(error), 120).rstrip(".")
         raise Unreadable(f"cannot be read as a workbook ({cause}); save it again, or its sheets as CSV.") from error
+    for sheet in sheets:
+        columns = max(map(len, sample(sheet.text, layout_of(sheet).separator)))
+        if columns > MAX_COLUMNS or sheet.text.count("\n") > min(MAX_ROWS, MAX_CELLS / max(columns, 1)):
+            limits = f"{MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells"
+            raise Unreadable(f"has more than {limits}; attach the part that matters.")
+    return sheets
 
 
 def _read_document(name: str, data: bytes) -> Content:

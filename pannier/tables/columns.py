@@ -19,7 +19,9 @@ MOST_LISTED = 12
 PROSE_CHARACTERS = 80
 
 _CODE = re.compile(r"0\d+|\d{16,}|\+\d[\d ]{7,}|[A-Z]{1,2}-?\d+|\d+[A-Z]")  # digits that no one adds up
+_SCALES = {"%", "k", "K", "M", "B", "bn", "Mio", "Mio.", "万"}
 _DATE_NAME = re.compile(r"(^|_)(date|fecha|data)($|_)|datum|_on$|_at$")
+_SERIAL = re.compile(r"([2-5]\d{4}(\.\d+)?|(19|20)\d{6})?")  # days since the day below, or as in 20260131
 _SPREADSHEET_DAY_ZERO = datetime(1899, 12, 30)
 
 
@@ -76,7 +78,7 @@ def _settle(column: Column, texts: list[str], counts: list[int], readings: list[
 
 
 def _dates(column: Column, texts: list[str], counts: list[int]) -> list[Any]:
-    is_serial = _DATE_NAME.search(column.name) and all(re.fullmatch(r"([2-5]\d{4}(\.\d+)?)?", text) for text in texts)
+    is_serial = _DATE_NAME.search(column.name) and all(map(_SERIAL.fullmatch, texts))
     ways = ["day"] if is_serial or all(text[4:5] == "-" for text in texts[:SAMPLE] if text) else ["day", "month"]
     readings = list(_best_readings(texts, counts, _serial_date if is_serial else read_date, ways).values())
     if not readings:
@@ -90,17 +92,21 @@ def _dates(column: Column, texts: list[str], counts: list[int]) -> list[Any]:
 
 
 def _serial_date(text: str, _: str) -> datetime | None:
+    if len(text) == 8 and text.isdigit():
+        return read_date(f"{text[:4]}-{text[4:6]}-{text[6:]}", "day")
     return _SPREADSHEET_DAY_ZERO + timedelta(seconds=round(float(text) * 86400)) if text else None
 
 
 def _numbers(column: Column, texts: list[str], counts: list[int], decimal_marks: str) -> list[Any]:
-    found = _best_readings(texts, counts, read_number, decimal_marks[0])
-    if decimal_marks != "." or not found or sum(not value for value in found["."]) > 1:
+    found = _best_readings(texts, counts, read_number, ".") if decimal_marks == "." else {}
+    if not found or sum(not value for value in found["."]) > 1:
         found = _best_readings(texts, counts, read_number, ".,")
     if not found or any(map(_CODE.fullmatch, texts)):
         return []
     chosen = [found[mark] for mark in decimal_marks if mark in found] or list(found.values())
-    units = sorted({value[1] for value in chosen[0] if value} - {""})
+    spellings = {value[1] for value in chosen[0] if value and value[0] != "0"}
+    # A bare number shares the others' unit, unless that scales them.
+    units = sorted({unit or "none" for unit in spellings} if spellings & _SCALES else spellings - {""})
     if len({unit.casefold() for unit in units}) > 1:
         column.remarks.append(f"{column.name} mixes units ({', '.join(units[:5])}), so it is text and has no total.")
         return []
@@ -108,7 +114,8 @@ def _numbers(column: Column, texts: list[str], counts: list[int], decimal_marks:
     _settle(column, texts, counts, readings, "a number")
     arrays = [_exact(pa.array(values, pa.string())) for values in readings]
     column.type = "INTEGER" if pa.types.is_integer(arrays[0].type) else "DECIMAL"
-    column.hint = f"in {units[0]}" if units else ""
+    is_few = len(texts) <= min(MOST_LISTED, sum(counts) / 4)  # such as years, or ratings
+    column.hint = f"in {units[0]}" if units else ", ".join(sorted(filter(None, readings[0]))) if is_few else ""
     return arrays
 
 
@@ -136,6 +143,9 @@ def _text(column: Column, texts: list[str], counts: list[int]) -> Any:
     is_all = len(filled) <= MOST_LISTED
     shown = ", ".join(f"'{shorten(text, 40)}'" for text in (sorted(filled) if is_all else filled[:2]))
     column.hint = (shown if is_all else f"such as {shown}") or "empty"
+    column.remarks += (
+        [] if filled else [f"{column.name} is empty; if it holds formulas, save the file in a spreadsheet."]
+    )
     return pa.array([text or None for text in texts], pa.string())
 
 

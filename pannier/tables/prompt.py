@@ -64,9 +64,9 @@ def _ask(tables: Mapping[str, Table], question: str) -> str:
 
 def _named_values(tables: Mapping[str, Table], question: str) -> Iterator[str]:
     """Yields the values that a question names, whole or by a first word that no other has, as SQL would match them."""
-    asked = set(words(question))
+    asked = set(words(question.rpartition("\n\n")[2]))  # passages may stand before it
+    own = {word for table in tables.values() for one in table.columns for word in one.name.split("_")}
     for column in (column for table in tables.values() for column in table.columns if not column.is_prose):
-        own = {word for table in tables.values() for one in table.columns for word in one.name.split("_")}
         telling = {value: parts for value in column.categories or [] if set(parts := keywords(value)) - own}
         whole = [value for value in telling if set(words(value)) <= asked]
         begun = [value for value, parts in telling.items() if value[0].isupper() and parts[0] in asked - own]

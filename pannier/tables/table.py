@@ -16,17 +16,19 @@ import pyarrow.parquet as pq
 from pannier.core.text import counted, shorten
 from pannier.search.passages import cite
 from pannier.tables.columns import Column, read_column
-from pannier.tables.grid import read_grid
+from pannier.tables.extras import extra_rows
+from pannier.tables.grid import read_grid, rows_at
 from pannier.tables.sheets import Sheet, is_labels, layout_of, sample
 from pannier.tables.values import is_value
 
-_TOTAL = (
-    r"(?:grand |sub-? ?)?totals?|sum|(?:gesamt|zwischen)?summe|gesamt(?:ergebnis)?|total g[eé]n[eé]ral|totale|totaal"
-    r"|suma|razem|итого|всего|合计|总计|小计|合計|小計|합계|average"
-)
+MOST_TABLES_IN_SHEET = 30
+
 # The model is likelier to write these as they stand than in quotes.
-_RESERVED = {"all", "case", "check", "column", "default", "desc", "end", "from", "group", "in", "limit", "on", "order"}
-_RESERVED |= {"as", "at", "by", "left", "references", "right", "select", "show", "table", "to", "when", "where"}
+_RESERVED = re.compile(
+    "all|and|any|array|asc?|at|both|by|case|cast|check|column|cross|default|desc|do|end|for|foreign|from|full|group|in"
+    "|inner|is|join|left|like|limit|natural|not|null|offset|on|or|order|outer|primary|references|returning|right|select"
+    "|show|table|to|true|false|union|unique|when|where|window|with"
+)
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def identifier(label: str, fallback: str) -> str:
     label = label.replace("%", " percent ").replace("#", " number ")
     kept = (letter if unicodedata.category(letter)[0] in "LMN" else " " for letter in label.lower())
     name = "_".join("".join(kept).split())[:60] or fallback
-    return f"{fallback.partition('_')[0]}_{name}" if name[0].isdigit() or name in _RESERVED else name
+    return f"{fallback.partition('_')[0]}_{name}" if name[0].isdigit() or _RESERVED.fullmatch(name) else name
 
 
 def distinct(names: Sequence[str]) -> list[str]:
@@ -88,11 +90,6 @@ def _decimal_marks(text: str, separator: str) -> str:
     return seen[0] if len(seen) == 1 else "." if separator == "," else ".,"
 
 
-def _rows(grid: list[Any], numbers: Any) -> list[list[str]]:
-    numbers = pa.array(numbers, pa.int64())
-    return [list(row) for row in zip(*(cells.take(numbers).to_pylist() for cells in grid), strict=True)]
-
-
 def _blocks(sheet: Sheet, separator: str, header: int | None) -> Iterator[_Block]:
     """Yields each table of a sheet: below a gap, a row of labels above values starts a new one."""
     grid = read_grid(sheet.text, separator)
@@ -100,12 +97,13 @@ def _blocks(sheet: Sheet, separator: str, header: int | None) -> Iterator[_Block
     starts = [-1 if header is None else header]
     gaps = np.flatnonzero((filled[:-2] <= 1) & (filled[1:-1] > 1)) + 1
     gaps = gaps[gaps > max(starts[0], 0) + 1]
-    names = _rows(grid, [max(starts[0], 0)])[0]
-    for at, row, above, below in zip(gaps, *(_rows(grid, gaps + step) for step in (0, -2, 1)), strict=True):
+    names = rows_at(grid, [max(starts[0], 0)])[0]
+    for at, row, above, below in zip(gaps, *(rows_at(grid, gaps + step) for step in (0, -2, 1)), strict=True):
         heads_values = any(label and value and is_value(value) for label, value in zip(row, below, strict=True))
         if row != names and is_labels(row) and heads_values and not (any(above) and is_labels(above)):
             starts.append(at)
-    for start, end in pairwise([*starts, len(filled)]):
+    # So many would be groups of one table.
+    for start, end in pairwise([*(starts if len(starts) <= MOST_TABLES_IN_SHEET else starts[:1]), len(filled)]):
         block = _block(sheet.name, grid, filled, start, end)
         if start == header and filled[:start].any():
             block.remarks.insert(0, f"The header{f' of {sheet.name}' if sheet.name else ''} is row {start + 1}.")
@@ -113,14 +111,13 @@ def _blocks(sheet: Sheet, separator: str, header: int | None) -> Iterator[_Block
 
 
 def _block(sheet: str, grid: list[Any], filled: Any, header: int, end: int) -> _Block:
-    labels = _rows(grid, [header])[0] if header >= 0 else [""] * len(grid)
+    labels = rows_at(grid, [header])[0] if header >= 0 else [""] * len(grid)
     body = np.flatnonzero(filled[header + 1 : end]) + header + 1
-    others = _inner_rows(grid, filled, labels, body) if len(body) else {}
-    others |= _outer_rows(grid, filled, body, others) if len(body) > 1 else {}
+    others = extra_rows(grid, filled, labels, body) if len(body) > 1 else {}
     kept = pa.array(np.setdiff1d(body, list(others), assume_unique=True))
     every = [cells.take(kept) for cells in grid]
     used = [at for at, cells in enumerate(every) if labels[at] or pc.any(pc.not_equal(cells, "")).as_py()]
-    names = _names(labels, _rows(grid, [header - 1])[0] if header > 0 else [""] * len(grid))
+    names = _names(labels, rows_at(grid, [header - 1])[0] if header > 0 else [""] * len(grid))
     block = _Block(sheet, distinct([names[at] for at in used]), [every[at] for at in used])
     of_sheet = f" of {sheet}" if sheet else ""
     for reason in dict.fromkeys(others.values()):
@@ -129,7 +126,18 @@ def _block(sheet: str, grid: list[Any], filled: Any, header: int, end: int) -> _
     if header >= 0 and used and not labels[used[-1]] and not sheet:
         row = kept[pc.index(pc.not_equal(block.cells[-1], ""), True).as_py()].as_py() + 1
         block.warnings.append(f"Row {row} has more cells than the header, so its values may be in the wrong columns.")
+    if used and _names_groups(block.cells[0]):
+        block.cells[0] = pc.fill_null_forward(pc.if_else(pc.equal(block.cells[0], ""), None, block.cells[0]))
+        block.warnings.append(f"An empty {block.names[0]} counts as the one above it.")
     return block
+
+
+def _names_groups(cells: Any) -> bool:
+    """Says whether a column names each group only in its first row, as a pivot table does."""
+    labels = cells.filter(pc.not_equal(cells, ""))
+    if not 1 < len(labels) <= len(cells) * 2 / 3 or not cells[0].as_py():
+        return False
+    return len(labels.unique()) == len(labels) and not pc.any(pc.match_substring_regex(labels, r"\d")).as_py()
 
 
 def _names(labels: list[str], above: list[str]) -> list[str]:
@@ -140,50 +148,6 @@ def _names(labels: list[str], above: list[str]) -> list[str]:
         name = f"{group} {label}" if label and labels.count(label) > 1 else label or upper
         names.append(identifier(name, f"column_{at}"))
     return names
-
-
-def _inner_rows(grid: list[Any], filled: Any, labels: list[str], body: Any) -> dict[int, str]:
-    """Returns the totals and repeated headers among the data, each with what it is."""
-    is_suspect = np.asarray(pc.equal(grid[0], labels[0])) & bool(labels[0])
-    for cells in grid:
-        is_suspect |= np.asarray(pc.match_substring_regex(cells, rf"(?i)^(?:{_TOTAL})(?:\W|$)|\stotal:?$"))
-    suspects, usual, found = body[is_suspect[body]], np.median(filled[body]), {}
-    for at, row in zip(suspects, _rows(grid, suspects), strict=True):
-        words = [cell for cell in row if not is_value(cell)]
-        if row == labels:
-            found[at] = "a repeated header"
-        elif len(words) == 1 and re.search(_TOTAL, words[0], re.I) and re.search(r"\d", "".join(row)):
-            # A firm can be called Total, but then its row is as full as the others.
-            is_last = at >= body[-4:][0] and filled[at + 1 : body[-1] + 1].max(initial=0) < 2
-            if filled[at] < usual or (is_last and re.fullmatch(rf"({_TOTAL}):?", words[0], re.I)):
-                found[at] = "a total"
-    return found
-
-
-def _outer_rows(grid: list[Any], filled: Any, body: Any, known: dict[int, str]) -> dict[int, str]:
-    """Returns a row of units above the data, and a total or notes below it."""
-    usual, found = np.median(filled[body]), {}
-    first, second, last = _rows(grid, [body[0], body[1], body[-1]])
-    units = [(unit, value) for unit, value in zip(first, second, strict=True) if unit]
-    if len(units) < usual and all(not re.search(r"\d", unit) and value and is_value(value) for unit, value in units):
-        found[body[0]] = "units"
-    # A footnote, a code fence or the next table's title is one cell, set apart from the data.
-    end = max((at for at in body[-30:] if filled[at] > 1 and at not in known), default=body[-1])
-    found |= {at: "a note" for at in body[body > end] if at not in known and (usual > 2 or not filled[at - 1])}
-    if body[-1] not in known and filled[body[-1]] < usual and _adds_up(grid, body, last):
-        found[body[-1]] = "a total"
-    return found
-
-
-def _adds_up(grid: list[Any], body: Any, last: list[str]) -> bool:
-    """Says whether the last row holds a column's sum, which makes it a total in any language."""
-    for cells, cell in zip(grid, last, strict=True):
-        if cell and is_value(cell):
-            column, (values, *_) = read_column("", cells.take(pa.array(body)), ".,")
-            is_number = column.type in ("INTEGER", "DECIMAL") and values[-1].as_py()
-            if is_number and abs((pc.sum(values[:-1]).as_py() or 0) - values[-1].as_py()) < 0.005:
-                return True
-    return False
 
 
 def _typed(name: str, blocks: list[_Block], decimal_marks: str) -> Table:

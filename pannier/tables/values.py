@@ -14,7 +14,7 @@ _DIGITS = {
 _NUMBER = {
     mark: re.compile(
         rf"(?P<open>\()?[-−+]? ?(?P<before>{_CURRENCY})? ?[-−(]?{digits}(?<=\d)(?P<power>[eE][-+]?\d{{1,3}})?"
-        rf"(?:[.,]-|(?P<minus>-))? ?(?P<after>{_UNIT})?\)?"
+        rf"(?:[.,][-–]|(?P<minus>-))? ?(?P<after>{_UNIT})?\)?"
     )
     for mark, digits in _DIGITS.items()
 }
@@ -46,7 +46,8 @@ def read_number(text: str, decimal_mark: str) -> tuple[str, str] | None:
     # Accountants write a negative amount in brackets, or with the minus last.
     is_negative = found["minus"] or re.search("[-−(]", text[: found.start("whole")])
     whole, part = re.sub(r"\D", "", found["whole"]) or "0", f".{found['part']}" if found["part"] else ""
-    return f"{'-' if is_negative else ''}{whole}{part}{found['power'] or ''}", found["before"] or found["after"] or ""
+    unit = " ".join(filter(None, [found["before"], found["after"]]))
+    return f"{'-' if is_negative else ''}{whole}{part}{found['power'] or ''}", unit
 
 
 def read_date(text: str, order: str) -> datetime | None:

@@ -224,6 +224,7 @@ REFUSED = {
     "old word": ("a.doc", lambda: b"\xd0\xcf\x11\xe0" + bytes(500), "old Office format"),
     "workbook": ("a.xlsx", lambda: archive("xl/workbook.xml", "<a/>"), "cannot be read as a workbook"),
     "blank workbook": ("a.xlsx", lambda: workbook({"Sheet1": []}), "empty"),
+    "too wide": ("a.csv", lambda: b"a," * 3000, "2,000 columns"),
     "archive": ("a.zip", lambda: archive("a.txt", "a"), "archive"),
     "scan with a footer": ("a.pdf", lambda: scan([""] * 51 + ["Scanned with PocketScan"]), "scan"),
     "huge unpacked": ("a.docx", lambda: archive("word/document.xml", bytes(51 * 2**20)), "unpacks to more than"),

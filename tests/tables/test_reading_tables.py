@@ -58,6 +58,8 @@ def test_a_file_as_people_save_it_equals_the_clean_one(content):
         (["01234", "12345", "54321"], ["01234", "12345", "54321"]),
         (["12345678901234567890", "1", "2"], ["12345678901234567890", "1", "2"]),
         (["$5", "€5", "$6"], ["$5", "€5", "$6"]),
+        (["1.2k", "500", "3k"], ["1.2k", "500", "3k"]),
+        (["$1.2M", "$500", "$3M"], ["$1.2M", "$500", "$3M"]),
         (["1.2.10", "1.3.11", "2.1.12"], ["1.2.10", "1.3.11", "2.1.12"]),
         (["NA", "EU", "10⁶"], ["NA", "EU", "10⁶"]),
         (["5", "n/a", "0"], [5, None, 0]),
@@ -97,6 +99,19 @@ def test_sheets_join_only_if_alike_and_stacked_tables_part():
     sales, staff, rooms = tables_of(workbook(months | {"Staff": other}), "book.xlsx")
     assert rows_of(sales) == [{"shop": "Oslo", "sold": 1, "sheet": "Jan"}, {"shop": "Oslo", "sold": 2, "sheet": "Feb"}]
     assert (staff.name, staff.rows, rows_of(rooms)) == ("staff", 3, [{"room": "Hall", "seats": 90}])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "North,a,10\nNorth,b,5\nNorth,Subtotal,15\nSouth,c,21\nSouth,d,4\nAll,Total sales,40\n",
+        "North,a,10\n,b,5\nNorth Total,,15\nSouth,c,21\n,d,4\nGrand Total,,40\n",
+    ],
+)
+def test_a_pivot_table_gives_its_plain_rows(body):
+    (table,) = tables_of(f"Region,Client,Sales\n{body}")
+    sales = [(row["region"], row["sales"]) for row in rows_of(table)]
+    assert sales == [("North", 10), ("North", 5), ("South", 21), ("South", 4)]
 
 
 @pytest.mark.parametrize("odd", ["", '"two\nlines",0\n', "short\n", '"stray,0\n'])
