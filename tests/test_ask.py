@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -34,10 +36,47 @@ def test_a_remote_model_needs_its_flag(ollama, cli):
 
 @pytest.mark.parametrize(
     ("arguments", "remedy"),
-    [(["--model", "absent"], "native"), (["--temperature", "9"], "--help"), (["--preset", "absent"], "general")],
+    [
+        (["--model", "absent"], "native"),
+        (["--temperature", "9"], "--help"),
+        (["--preset", "absent"], "general"),
+        (["--chat", "absent"], "--list"),
+    ],
 )
 def test_an_error_is_one_line_with_the_remedy(cli, arguments, remedy):
     done = cli("ask", *arguments, "Hi")
     [line] = done.stderr.splitlines()
     assert (done.returncode, done.stdout) == (1, "")
     assert remedy in line
+
+
+def test_piped_input_is_attached_and_the_chat_can_be_continued(ollama, cli):
+    first = json.loads(cli("ask", "--json", "--no-tools", "--system", "Be odd.", "Sum up", stdin="Sales fell").stdout)
+    assert "Sales fell" in ollama.requests[-1]["messages"][-1]["content"]
+    assert (first["figures"], first["remarks"]) == ([], [])
+    assert cli("ask", "--no-tools", "--chat", first["chat"], "Why?").stdout == "OK.\n"
+    system, question, *rest = (one["content"] for one in ollama.requests[-1]["messages"])
+    assert (system, "Sales fell" in question, rest[0], rest[1][-4:]) == ("Be odd.", True, "OK.", "Why?")
+
+
+def test_an_idle_input_is_passed_over_but_a_slow_pipeline_is_awaited(ollama):
+    ask = [sys.executable, "-m", "pannier", "ask", "--no-tools", "Sum up"]
+    with subprocess.Popen(ask, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as idle:
+        with (
+            subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as slow,
+            subprocess.Popen(ask, stdin=slow.stdout, stderr=subprocess.PIPE, text=True) as patient,
+        ):
+            assert "Waiting" in patient.stderr.readline()
+            slow.stdin.write("Sales fell")
+            slow.stdin.close()
+            assert patient.wait(60) == 0
+        assert idle.wait(60) == 0
+        assert "--attach -" in idle.stderr.read()
+    assert sorted("Sales fell" in str(request) for request in ollama.requests) == [False, True]
+
+
+def test_a_servers_error_cannot_drive_the_terminal_and_the_text_so_far_stays(ollama, cli):
+    ollama.say(Say("Half", error="bad \x1b]0;title\x07 \x9b2J"))
+    done = cli("ask", "--no-tools", "Hi")
+    assert (done.returncode, done.stdout) == (1, "Half\n")
+    assert "title" in done.stderr and done.stderr.strip().isprintable()

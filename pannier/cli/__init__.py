@@ -1,15 +1,18 @@
 """The `pannier` command."""
 
 import importlib
+import logging
 import sys
+import traceback
 
 import click
 
 from pannier.cli.web import web_options
 from pannier.core.errors import PannierError
+from pannier.core.text import printable
 
 # Each is a module here with a function `command`, imported only when it is used.
-COMMANDS = ("ask", "setup", "mcp", "check", "export", "import", "backup", "restore")
+COMMANDS = ("ask", "serve", "setup", "mcp", "check", "export", "import", "backup", "restore")
 
 
 class LazyGroup(click.Group):
@@ -23,15 +26,26 @@ class LazyGroup(click.Group):
         return command
 
 
+class _PrintableFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(super().format(record))
+
+
 def main() -> None:
     # httpx loads its own command line, and rich with it, unless that import fails. It is a tenth of a start.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     group = click.group("pannier", cls=LazyGroup, invoke_without_command=True)(web_options)
+    # An error may quote a server, a file or a tool, so none reaches the terminal as it is.
+    if logging.lastResort:
+        logging.lastResort.setFormatter(_PrintableFormatter())
     try:
         sys.exit(group.main(prog_name="pannier", standalone_mode=False))
-    except click.UsageError as error:
-        sys.exit(f"{error.format_message().rstrip('.')}; add --help to see what the command takes.")
-    except (PannierError, click.ClickException) as error:
-        sys.exit(str(error))
     except click.Abort:
         sys.exit(130)
+    except click.UsageError as error:
+        problem = f"{error.format_message().rstrip('.')}; add --help to see what the command takes."
+    except (PannierError, click.ClickException) as error:
+        problem = str(error)
+    except Exception:
+        problem = traceback.format_exc()
+    sys.exit(printable(problem))

@@ -1,39 +1,45 @@
 """`pannier ask`: the same engine, in a terminal."""
 
+import io
 import json
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import click
 
-from pannier.chat.conversation import Conversation
+from pannier.api.chat import open_chat
+from pannier.api.report import report
 from pannier.chat.events import Asked, CallChanged, Decision, Event, Noticed, Working, Wrote
 from pannier.chat.job import Job
 from pannier.cli.options import FILE, shared_options, to_options
+from pannier.cli.piped import PipedInput, is_in_pipeline
 from pannier.core.errors import PannierError
-from pannier.core.messages import Call, Message, Usage
+from pannier.core.messages import Call, Message
 from pannier.core.text import printable, shorten
-from pannier.defaults import fresh_settings
-from pannier.documents.intake import attach
+from pannier.documents import intake
 from pannier.engine import Engine
 from pannier.prompts.output import load_schema
-from pannier.tools.isolation import claim_stdout
+
+PATH = click.Path(exists=True, allow_dash=True, path_type=Path)
+STANDARD_INPUT = Path("-")
 
 
 @click.command("ask")
 @click.argument("messages", nargs=-1, metavar="[MESSAGE]...")
 @shared_options
-@click.option("--attach", "files_to_attach", type=FILE, multiple=True, metavar="FILE", help="Attach a file.")
+@click.option("--attach", type=PATH, multiple=True, metavar="PATH", help="A file, a folder to search, or - for input.")
+@click.option("--chat", "chat_id", metavar="ID", help="Continue a saved chat.")
 @click.option("--schema", type=FILE, metavar="FILE", help="A JSON schema that each answer must fit.")
 @click.option("--approve", is_flag=True, help="Approve every call that would ask.")
 @click.option("--allow-remote", is_flag=True, help="Let the chat go to a model that is not on this machine.")
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each turn.")
 def command(
     messages: tuple[str, ...],
-    files_to_attach: tuple[Path, ...],
+    attach: tuple[Path, ...],
+    chat_id: str | None,
     schema: Path | None,
     approve: bool,
     allow_remote: bool,
@@ -41,35 +47,61 @@ def command(
     **given: Any,
 ) -> None:
     """Chat in the terminal. Each MESSAGE is one turn; with none, type them until `exit` or `/bye`."""
-    terminal = Terminal(claim_stdout(), approve, allow_remote, as_json)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    terminal = Terminal(approve, allow_remote, as_json)
+    if STANDARD_INPUT in attach and not messages:
+        raise click.UsageError("--attach - needs a MESSAGE, as standard input cannot hold both")
+    piped = PipedInput(intake.MAX_MEGABYTES * 2**20) if messages and not is_interactive() else None
     with Engine(to_options(given)) as engine:
-        settings = fresh_settings(engine, engine.owner)
-        if schema:
-            settings = settings.changed(output_schema=load_schema(schema))
-        engine.ready.result()
-        engine.run(engine.servers.find(settings.model))
-        engine.run(engine.toolbox.settled())
-        engine.run(engine.toolbox.offered(engine.owner, settings))
+        conversation, settings = open_chat(engine, engine.options, chat_id, **_settings(attach, schema))
         for problem in engine.toolbox.problems():
             aside(problem)
-        conversation = Conversation.new(engine, engine.owner, settings)
-        store, chat_id = engine.owner.store, conversation.chat_id
+        store = engine.owner.store
         try:
-            attachments = [attach(store, chat_id, path.name, path.read_bytes()) for path in files_to_attach]
+            files = [(path.name, _read(path)) for path in attach if path != STANDARD_INPUT and not path.is_dir()]
+            if piped and (data := _piped(piped, is_expected=STANDARD_INPUT in attach)).strip():
+                files.append(("piped input", data))
+            attachments = [intake.attach(store, conversation.chat_id, name, data) for name, data in files]
             for text in messages or typed_messages():
                 reply = terminal.follow(conversation.send(text, settings, attachments))
                 attachments = []
-                if reply.error and (messages or not sys.stdin.isatty()):
+                if reply.error and (messages or not is_interactive()):
                     raise PannierError(reply.error)
                 aside(reply.error)
         finally:
             if conversation.chat.head_id is None:
-                store.chats.purge(chat_id)
+                store.chats.purge(conversation.chat_id)
+
+
+def _settings(attach: tuple[Path, ...], schema: Path | None) -> dict[str, Any]:
+    folders = [str(path.resolve()) for path in attach if path.is_dir()]
+    if len(folders) > 1:
+        raise click.UsageError("--attach takes only one folder")
+    return ({"library": folders[0]} if folders else {}) | ({"output_schema": load_schema(schema)} if schema else {})
+
+
+def _read(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(intake.MAX_MEGABYTES * 2**20 + 1)
+
+
+def _piped(piped: PipedInput, is_expected: bool) -> bytes:
+    if not (is_expected or piped.has_begun()):
+        if not is_in_pipeline():
+            aside("Standard input is open but silent, so nothing of it is attached; `--attach -` waits for it.")
+            return b""
+        aside("Waiting for the piped command's output")
+    return piped.whole()
+
+
+def is_interactive() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty())
 
 
 def typed_messages() -> Iterator[str]:
     while True:
-        if sys.stdin.isatty():
+        if is_interactive():
             click.secho("> ", nl=False, bold=True, err=True)
         line = sys.stdin.readline()
         if not line or line.strip().lower() in ("exit", "/bye"):
@@ -88,29 +120,8 @@ def signature(call: Call) -> str:
     return f"{call.name}({json.dumps(call.arguments, ensure_ascii=False)})"
 
 
-def as_line(reply: Message) -> str:
-    usage = reply.usage or Usage()
-    fields = {"name", "arguments", "status", "result", "origin", "repairs", "seconds"}
-    return json.dumps(
-        {
-            "reply": reply.text,
-            "prompt_tokens": usage.prompt_tokens,
-            "reply_tokens": usage.reply_tokens,
-            "tool_calls": [call.model_dump(mode="json", include=fields) for call in reply.calls],
-            "status": reply.status,
-            "mode": reply.mode,
-            "notes": [note.label for note in reply.notes],
-            "notices": reply.notices,
-            "first_token_seconds": usage.first_token_seconds,
-            "seconds": usage.seconds,
-            "chat": reply.chat_id,
-        }
-    )
-
-
 @dataclass
 class Terminal:
-    out: TextIO
     approve: bool
     allow_remote: bool
     as_json: bool
@@ -124,19 +135,21 @@ class Terminal:
                 self._show(event)
         self._end_line()
         reply = job.reply
+        if unsupported := [reply.text[figure.start : figure.end] for figure in reply.figures if not figure.source]:
+            aside(f"Unsupported by any result, passage or message: {', '.join(dict.fromkeys(unsupported))}")
         if not self.as_json:
             for note in reply.notes:
                 aside(f"{note.source.capitalize()}: {note.label}")
             if reply.status == "length":
                 aside("The reply was cut at its length limit; raise --max-tokens for more.")
         elif not (reply.error and reply.is_blank):
-            click.echo(as_line(reply), self.out)
+            click.echo(json.dumps(report(reply)))
         return reply
 
     def _show(self, event: Event) -> None:
         match event:
             case Wrote(text):
-                click.echo(printable(text), self.out, nl=False)
+                click.echo(printable(text), nl=False)
                 self._in_line = not text.endswith("\n")
             case CallChanged(call) if call.status in ("ok", "error", "denied"):
                 self._end_line()
@@ -147,7 +160,7 @@ class Terminal:
 
     def _end_line(self) -> None:
         if self._in_line:
-            click.echo(file=self.out)
+            click.echo()
             self._in_line = False
 
     def _decide(self, asked: Asked) -> Decision:
@@ -159,7 +172,9 @@ class Terminal:
             if asked.call
             else (f"Send this chat to {asked.host}", "--allow-remote")
         )
-        if not sys.stdin.isatty():
+        if asked.call and asked.host:
+            what += f", which sends this to {asked.host}"
+        if not is_interactive():
             aside(f"{what}? Denied, as there is no terminal to ask on; add {flag} to allow it.")
             return "deny"
         if not click.confirm(printable(what) + "?", err=True):

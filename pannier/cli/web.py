@@ -1,5 +1,6 @@
 """`pannier` with no command: the web app."""
 
+import gc
 from typing import Any
 
 import click
@@ -26,6 +27,7 @@ def web_options(
         return
     if host and not share:
         raise click.UsageError("--host needs --share, which guards the page with secret links")
+    gc.disable()  # imports make no garbage worth finding; the server turns it back on as it starts
     from pannier.ui.server import serve
 
     serve(to_options(given), port=port, open_browser=not no_browser, share=share, host=host)

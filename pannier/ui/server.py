@@ -1,5 +1,6 @@
 """Starts the web app, and ties the engine's life to it."""
 
+import gc
 import runpy
 import sys
 import threading
@@ -19,7 +20,6 @@ from pannier.engine import Engine
 from pannier.servers.base import ModelInfo
 from pannier.sharing.access import Access, SharedAccess
 from pannier.sharing.address import Site, check_free
-from pannier.sharing.guests import guest_user
 from pannier.store.user import OWNER_ID, User
 
 # The guard writes this on every shared request, over whatever the browser sent.
@@ -66,6 +66,8 @@ def current_user() -> User:
     engine, access = launch().engine, launch().access
     if not isinstance(access, SharedAccess):
         return engine.owner
+    from pannier.sharing.guests import guest_user
+
     user_id = str(st.user.get("pannier_id"))
     return engine.owner if user_id == OWNER_ID else guest_user(engine, access.links, user_id)
 
@@ -92,6 +94,8 @@ def serve(options: Options, *, port: int | None, open_browser: bool, share: bool
 async def lifespan(app: st.App) -> AsyncIterator[None]:
     access = launch().access
     with launch().engine:
+        gc.freeze()  # or each collection would go through all the modules again
+        gc.enable()
         url = access.owner_url(port())
         greeting = _invitation(access) if isinstance(access, SharedAccess) else f"Pannier is at {url}"
         print(f"{greeting}\nCtrl+C stops it.", flush=True)
