@@ -80,3 +80,12 @@ def test_a_servers_error_cannot_drive_the_terminal_and_the_text_so_far_stays(oll
     done = cli("ask", "--no-tools", "Hi")
     assert (done.returncode, done.stdout) == (1, "Half\n")
     assert "title" in done.stderr and done.stderr.strip().isprintable()
+
+
+def test_a_folder_is_searched_and_an_unsupported_figure_is_named(ollama, cli, tmp_path):
+    (tmp_path / "papers").mkdir()
+    (tmp_path / "papers" / "travel.txt").write_text("The hotel limit is 140 euros a night.")
+    ollama.say("It is 140 euros, or 975 a week.")
+    done = cli("ask", "--json", "--no-tools", "--attach", tmp_path / "papers", "What is the hotel limit?")
+    assert {one["text"]: one["supported"] for one in json.loads(done.stdout)["figures"]} == {"140": True, "975": False}
+    assert done.stderr.strip().endswith(": 975")

@@ -11,6 +11,7 @@ from pannier.core import secrets
 from pannier.core.text import shorten
 from pannier.sharing import private_file
 from pannier.sharing.links import new_secret
+from pannier.tools.tool import Tool
 
 VARIABLE = "PANNIER_API_KEY"
 
@@ -21,6 +22,11 @@ class Key(BaseModel):
     tools: frozenset[str] = frozenset()  # that run without asking: by Tool.key, or by name for this run's own key
     remote: bool = False  # its requests may go to a model that is not on this machine
     created: float = Field(default_factory=time.time)
+
+
+def needs_leave(tool: Tool) -> bool:
+    """The owner's "allow" on the Tools page is for the owner's own chats: each key needs its own."""
+    return bool(tool.asks or tool.writes or tool.sends_to)
 
 
 class _Saved(BaseModel):

@@ -59,6 +59,8 @@ def command(
             aside(problem)
         store = engine.owner.store
         try:
+            if settings.library:
+                engine.run(engine.indexer.update(settings.library, None, _show_progress))
             files = [(path.name, _read(path)) for path in attach if path != STANDARD_INPUT and not path.is_dir()]
             if piped and (data := _piped(piped, is_expected=STANDARD_INPUT in attach)).strip():
                 files.append(("piped input", data))
@@ -79,6 +81,11 @@ def _settings(attach: tuple[Path, ...], schema: Path | None) -> dict[str, Any]:
     if len(folders) > 1:
         raise click.UsageError("--attach takes only one folder")
     return ({"library": folders[0]} if folders else {}) | ({"output_schema": load_schema(schema)} if schema else {})
+
+
+def _show_progress(text: str) -> None:
+    if sys.stderr.isatty():
+        click.secho(f"{printable(text):<60}\r", nl=False, err=True, dim=True)
 
 
 def _read(path: Path) -> bytes:

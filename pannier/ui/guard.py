@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from html import escape
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg, ForwardMsgMetadata
 
 from pannier.core.errors import PannierError
 from pannier.sharing.access import JOIN_PATH, SharedAccess, Visit
+from pannier.store.user import OWNER_ID
 from pannier.ui import server
 from pannier.ui.file_access import FileAccess
 
@@ -28,6 +30,7 @@ RECHECK_SECONDS = 0.5
 _REFUSAL = Path(__file__).with_name("sharing").joinpath("refusal.html").read_text("utf-8")
 # Makes the page load again, so that its user reads why it closed and not Streamlit's advice on CORS.
 _LEAVE = ForwardMsg(auth_redirect=AuthRedirect(url="/"), metadata=ForwardMsgMetadata()).SerializeToString()
+_USER = "pannier.user"  # in a request's scope
 _WRONG_ADDRESS = "Open Pannier at the address that it printed."
 _OTHER_ACCOUNT = (
     "This Pannier belongs to another account on this machine. To let you in, its owner starts it with "
@@ -43,6 +46,14 @@ class Guard:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
         self._files = FileAccess()
+        self._owners_pages = 0
+
+    @cached_property
+    def _api(self) -> ASGIApp:
+        from pannier.api.app import Api
+
+        launch = server.launch()
+        return Api(launch.engine, launch.access, launch.keys, has_page=lambda: self._owners_pages > 0)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_policy(message: Message) -> None:
@@ -55,26 +66,33 @@ class Guard:
             await send(message)
 
         app = self._app if scope["type"] == "lifespan" else self._choose(scope)
-        await app(scope, receive, send_with_policy)
+        is_owners_page = scope["type"] == "websocket" and scope.get(_USER) == OWNER_ID
+        self._owners_pages += is_owners_page
+        try:
+            await app(scope, receive, send_with_policy)
+        finally:
+            self._owners_pages -= is_owners_page
 
     def _choose(self, scope: Scope) -> ASGIApp:
         access, visit, path = server.launch().access, Visit.of(scope), scope["path"]
-        if not access.is_addressed_here(visit):
+        is_http, is_shared = scope["type"] == "http", isinstance(access, SharedAccess)
+        if is_http and f"{path}/".startswith("/v1/"):
+            return self._api  # which goes by its keys
+        if not access.is_addressed_here(visit) or not (is_shared or access.is_from_this_machine(visit)):
             return _refusal(scope, _WRONG_ADDRESS)
-        if not isinstance(access, SharedAccess):
-            if not access.is_from_this_machine(visit):
-                return _refusal(scope, _WRONG_ADDRESS)
-            is_open = scope["type"] == "http" and path.startswith(_NOT_PRIVATE)
-            return self._app if is_open or access.user_id(visit) else _refusal(scope, _OTHER_ACCOUNT)
-        if path.startswith(JOIN_PATH) and scope["type"] == "http":
+        if is_http and isinstance(access, SharedAccess) and path.startswith(JOIN_PATH):
             return _join(scope, access, visit)
-        user_id = access.user_id(visit)
+        if is_http and not is_shared and path.startswith(_NOT_PRIVATE):
+            return self._app
+        user_id = scope[_USER] = access.user_id(visit)
         if user_id is None:
-            return _refusal(scope, _NO_LINK)
+            return _refusal(scope, _NO_LINK if is_shared else _OTHER_ACCOUNT)
+        if not is_shared:
+            return self._app
         if not self._files.allows(user_id, path):
             return _refusal(scope, "This file is not yours, or its address has expired.")
         MutableHeaders(scope=scope)[server.USER_HEADER] = user_id
-        if scope["type"] == "http":
+        if is_http:
             return self._app
         return _Socket(self._app, self._files, user_id, lambda: access.user_id(visit) == user_id)
 
