@@ -48,7 +48,7 @@ def use(app, link, user, start):
 def faults(home, user, guest_id, seen):
     """Returns how many of a user's turns are not stored as they should be, and how many others' they were shown."""
     store = Store(home / "guests" / guest_id)
-    until(lambda: not store.db.value("SELECT count(*) FROM messages WHERE status = 'running'"))
+    until(lambda: all(one.status != "running" for one in store.messages.all(store.chats.recent(1)[0].id)))
     texts = [one.text for one in store.messages.branch(store.chats.get(store.chats.recent(1)[0].id).head_id)]
     turns = list(zip(texts[::2], texts[1::2], strict=True))
     wanted = [(question(user, number), answer(question(user, number))) for number in range(MESSAGES)]

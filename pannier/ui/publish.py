@@ -20,7 +20,8 @@ def publish_dialog(links: Links) -> None:
     name = st.selectbox("Preset", names, names.index(in_use.preset) if in_use.preset in names else 0)
     with errors_shown():
         preset, settings = load_preset(owner, name), apply_preset(owner, name, Settings(model=in_use.model))
-        title = st.text_input("Name that guests see", name.replace("-", " ").capitalize(), max_chars=60)
+        usual_title = name.replace("-", " ").capitalize()
+        title = st.text_input("Name that guests see", key="publish_name", placeholder=usual_title, max_chars=60)
         models = {model.id: model for model in engine.run(engine.servers.chat_models())}
         usual = engine.servers.match(settings.model)
         at = list(models).index(usual.id) if usual else None
@@ -38,5 +39,5 @@ def publish_dialog(links: Links) -> None:
         told += [f"Guests can read every document in {Path(preset.library).name}."] * bool(preset.library)
         st.caption(plain(" ".join([*told, "The prompt, greeting and suggestions follow the preset as you edit it."])))
         if st.button("Publish", type="primary", disabled=model is None) and model:
-            links.add(title or name, Assistant(preset=name, model=model, tool_keys=frozenset(keys)))
+            links.add(title.strip() or usual_title, Assistant(preset=name, model=model, tool_keys=frozenset(keys)))
             st.rerun()

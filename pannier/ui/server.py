@@ -15,7 +15,7 @@ from pannier.api.keys import Keys
 from pannier.chat.shared_models import may_use
 from pannier.core import paths
 from pannier.core.settings import Options
-from pannier.defaults import fresh_settings
+from pannier.defaults import fresh_settings, starting_settings
 from pannier.engine import Engine
 from pannier.servers.base import ModelInfo
 from pannier.sharing.access import Access, SharedAccess
@@ -93,7 +93,8 @@ def serve(options: Options, *, port: int | None, open_browser: bool, share: bool
 @asynccontextmanager
 async def lifespan(app: st.App) -> AsyncIterator[None]:
     access = launch().access
-    with launch().engine:
+    with launch().engine as engine:
+        engine.warm_up(starting_settings(engine, engine.owner))
         gc.freeze()  # or each collection would go through all the modules again
         gc.enable()
         url = access.owner_url(port())

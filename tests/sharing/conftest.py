@@ -1,4 +1,5 @@
 import re
+from contextlib import ExitStack
 
 import pytest
 
@@ -16,3 +17,17 @@ def start_shared(start_app):
         return app
 
     return start
+
+
+@pytest.fixture
+def visit(browser):
+    with ExitStack() as contexts:
+
+        def open_page(url, **options):
+            page = contexts.enter_context(
+                browser.new_context(**{"viewport": {"width": 1280, "height": 900}} | options)
+            ).new_page()
+            page.goto(url)
+            return page
+
+        yield open_page

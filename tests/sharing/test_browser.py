@@ -1,37 +1,10 @@
 """An owner, two guests and a visitor, each in a browser of their own."""
 
-from contextlib import ExitStack
-
-import pytest
 from playwright.sync_api import expect
 
+from tests.sharing.steps import button, go_to, last_message
 from tests.support.app import send, until
 from tests.support.scripted import Say
-
-
-@pytest.fixture
-def visit(browser):
-    with ExitStack() as contexts:
-
-        def open_page(url):
-            page = contexts.enter_context(browser.new_context(viewport={"width": 1280, "height": 900})).new_page()
-            page.goto(url)
-            return page
-
-        yield open_page
-
-
-def button(where, name):
-    return where.get_by_role("button", name=name, exact=True)
-
-
-def go_to(page, title):
-    page.get_by_test_id("stTopNavLink").filter(has_text=title).click()
-    expect(page.locator(".pn-header h1")).to_have_text(title)
-
-
-def last_message(page):
-    return page.get_by_test_id("stChatMessage").last
 
 
 def offered(request):
@@ -40,7 +13,8 @@ def offered(request):
 
 def export(page, kind):
     page.locator(".pn-chat").first.hover()
-    button(page, "Export").first.click()
+    page.get_by_label("Chat options").first.click()
+    page.locator(".pn-menu").get_by_role("button", name="Export").click()
     with page.expect_download() as started:
         page.get_by_role("dialog").get_by_role("button", name=kind).click()
     started.value.path()
@@ -68,7 +42,7 @@ def test_a_demo_to_a_team(start_shared, visit, ollama, home):
     for page, word in ((first, "firstword"), (second, "secondword")):
         expect(last_message(page)).to_contain_text(f"Answer for {word}")
     for page, word in ((owner, "ownerword"), (first, "firstword"), (second, "secondword")):
-        expect(page.locator(".pn-chat")).to_have_text([word])
+        expect(page.locator(".pn-chat .pn-title")).to_have_text([word])
     owners_tools, guests_tools = offered(ollama.requests[0]), offered(ollama.requests[1])
     assert guests_tools == {"get_current_time", "calculate"} < owners_tools
 
@@ -76,12 +50,12 @@ def test_a_demo_to_a_team(start_shared, visit, ollama, home):
     address = export(first, "Web page").url
     assert [page.request.get(address).status for page in (first, second, owner, visitor)] == [200, 403, 403, 403]
     second.goto(owner.url)
-    expect(second.locator(".pn-chat")).to_have_text(["secondword"])
+    expect(second.locator(".pn-chat .pn-title")).to_have_text(["secondword"])
     expect(second.get_by_test_id("stChatMessage")).to_have_count(0)
 
     # No page shows a guest what is another's, or offers to manage anything.
     expect(second.get_by_test_id("stTopNavLink").filter(has_text="Models")).to_have_count(0)
-    for title in ("Memory", "Tools", "Tool log", "Prompts", "Compare", "Share"):
+    for title in ("Memory", "Tools", "Tool log", "Prompts", "Compare", "Data"):
         go_to(second, title)
         expect(second.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
         shown = second.content()
@@ -117,49 +91,6 @@ def test_a_demo_to_a_team(start_shared, visit, ollama, home):
     expect(owner.get_by_role("heading", name="1 guest")).to_be_visible()
     assert len(list((home / "guests").iterdir())) == 1
 
-    button(owner, "New link").click()
-    first.goto(owner.get_by_test_id("stCode").inner_text())
-    expect(first.locator(".pn-chat")).to_have_text(["firstword"])
-
-
-def test_export_import_delete_for_good_and_restore(start_shared, visit, tmp_path):
-    def upload(download, action):
-        download.save_as(tmp_path / download.suggested_filename)
-        page.get_by_role("tabpanel").locator("input[type=file]").set_input_files(tmp_path / download.suggested_filename)
-        button(page, action).click()
-
-    page = visit(start_shared().owner_link)
-    chats = page.locator(".pn-chat")
-    send(page, "Keep *this*")
-    expect(last_message(page)).to_contain_text("OK.")
-    exported = export(page, "JSON")
-    assert exported.suggested_filename == "chat-keep-this.json"
-    go_to(page, "Share")
-    page.get_by_role("tab", name="Import").click()
-    upload(exported, "Import")
-    expect(last_message(page)).to_contain_text("OK.")
-    expect(chats).to_have_count(2)
-
-    go_to(page, "Share")
-    page.get_by_role("tab", name="Backup").click()
-    with page.expect_download() as backup:
-        page.get_by_role("button", name="Download a backup").click()
-    backup.value.path()
-    page.get_by_role("tab", name="Recently deleted").click()
-    for left in (1, 0):
-        chats.first.hover()
-        button(page, "Delete").first.click()
-        expect(chats).to_have_count(left)
-    expect(button(page, "Restore")).to_have_count(2)
-    button(page, "Restore").first.click()
-    expect(button(page, "Restore")).to_have_count(1)
-    button(page, "Delete for good").click()
-    expect(page.get_by_role("dialog")).to_contain_text("Keep *this*")
-    button(page.get_by_role("dialog"), "Delete for good").click()
-    expect(page.get_by_text("Nothing was deleted")).to_be_visible()
-    expect(chats).to_have_count(1)
-
-    page.get_by_role("tab", name="Backup").click()
-    upload(backup.value, "Restore")
-    expect(page.get_by_text("Restored 1 chat")).to_be_visible()
-    expect(chats).to_have_count(2)
+    owner.get_by_role("button", name="New link").click()
+    first.goto(owner.locator(".pn-code pre").inner_text())
+    expect(first.locator(".pn-chat .pn-title")).to_have_text(["firstword"])

@@ -28,6 +28,13 @@ def note(event, arguments):
 
 sys.addaudithook(note)
 """
+AS_NOBODY = """
+import encodings.idna, http.client, os, sys
+os.setuid(65534)
+connection = http.client.HTTPConnection("127.0.0.1", int(sys.argv[1]))
+connection.request("GET", "/")
+print(connection.getresponse().read().decode())
+"""
 
 
 def status(url, headers=None, method="GET"):
@@ -60,6 +67,10 @@ def test_defaults(launcher, ollama, home, page, tmp_path):
         for origin in (f"http://127.0.0.1:{port + 1}", f"http://localhost:{port}", "http://other.test", "null"):
             assert is_socket_refused(url, {"Origin": origin})
             assert status(f"{url}/api/draft", {"Origin": origin}, "POST") == 403
+
+        if os.geteuid() == 0:  # only root can play another account
+            assert b"another account" in subprocess.check_output([sys.executable, "-c", AS_NOBODY, str(port)])
+        assert status(f"{url}/v1/models") == 401
 
         requested, reports = [], []
         page.on("request", lambda request: requested.append(request.url))

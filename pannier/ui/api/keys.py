@@ -4,14 +4,14 @@ from functools import partial
 
 import streamlit as st
 
-from pannier.api.keys import Key
+from pannier.api.keys import Key, needs_leave
 from pannier.core.text import shorten
 from pannier.export.transcript import local_time
 from pannier.ui import server, session
 from pannier.ui.api.approvals import key_names
 from pannier.ui.api.usage import api_url
 from pannier.ui.sharing.confirm import confirmed_button
-from pannier.ui.text import plain
+from pannier.ui.text import plain, show_code
 
 LISTED = 10
 _ENDINGS = {"error": ":red[failed]", "stopped": "stopped", "running": "running", "length": "cut"}
@@ -23,12 +23,10 @@ def show_api() -> None:
         f"Any OpenAI client can use your models and presets at `{api_url()}`. "
         + ("A key cannot read your chats." if keys.all() else "The API is off until you make a key.")
     )
-    asking = {
-        tool.key: tool.name for tool in session.engine().toolbox.known(session.user()) if tool.writes or tool.asks
-    }
+    asking = {tool.key: tool.name for tool in session.engine().toolbox.known(session.user()) if needs_leave(tool)}
     if secret := st.session_state.pop("new_api_key", ""):
         st.success("Copy the new key now. It is not shown again.", icon=":material/key:")
-        st.code(secret, language=None, wrap_lines=True)
+        show_code(secret)
     for key in keys.all():
         _show_key(key, asking, can_revoke=key in saved)
     with st.form("new_key", clear_on_submit=True):
@@ -51,7 +49,7 @@ def _show_key(key: Key, tool_names: dict[str, str], can_revoke: bool) -> None:
     facts = [f"made {local_time(key.created)}" if can_revoke else "from the environment"]
     facts += [f"runs {', '.join(allowed)}"] * bool(allowed) + ["may use remote models"] * key.remote
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.markdown(f"**{plain(key.name)}** :small[{plain(' · '.join(facts))}]", width="stretch")
+        st.markdown(f"**{plain(key.name)}**&emsp;:small[{plain(' · '.join(facts))}]", width="stretch")
         if can_revoke:
             warning = f"Every program that uses “{key.name}” is refused at once."
             confirmed_button("Revoke", f"revoke_{key.id}", warning, partial(_revoke, key))
@@ -76,7 +74,7 @@ def _show_requests() -> None:
         facts = [local_time(reply.created), names.get(recent[reply.id], "another key")]
         facts += [call.name for call in reply.calls[-3:]]
         with st.container(horizontal=True, vertical_alignment="center"):
-            said = f"{plain(shorten(question.text, 60))} :small[{plain(' · '.join(facts))}]"
+            said = f"{plain(shorten(question.text, 60))}&emsp;:small[{plain(' · '.join(facts))}]"
             st.markdown(f"{said} {_ENDINGS.get(reply.status, '')}", width="stretch")
             if st.button("Inspect", key=f"inspect_{reply.id}", icon=":material/manage_search:", type="tertiary"):
                 from pannier.ui.prompts.inspect import inspect_dialog

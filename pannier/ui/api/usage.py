@@ -7,6 +7,7 @@ import streamlit as st
 
 from pannier.api.keys import VARIABLE
 from pannier.ui import server
+from pannier.ui.text import show_code
 
 _CURL = """\
 curl {url}/chat/completions \\
@@ -42,4 +43,5 @@ def show_usage(preset: str) -> None:
     st.caption(f"The first two call the API, which needs {needs}: make it under Share › API, and set `{VARIABLE}`.")
     samples = {"curl": _CURL, "Python, with openai": _OPENAI, "Python, with no server": _PANNIER}
     for tab, sample in zip(st.tabs(list(samples)), samples.values(), strict=True):
-        tab.code(sample.format(**fields), "bash" if sample is _CURL else "python", wrap_lines=True)
+        with tab:
+            show_code(sample.format(**fields), "bash" if sample is _CURL else "python")

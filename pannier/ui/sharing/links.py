@@ -15,15 +15,15 @@ from pannier.ui.chat.settings_panel import model_label
 from pannier.ui.layout import empty_state
 from pannier.ui.publish import publish_dialog
 from pannier.ui.sharing.confirm import confirmed_button
-from pannier.ui.text import plain
+from pannier.ui.text import plain, show_code
 
 
 def show_links() -> None:
     access = server.launch().access
     if not isinstance(access, SharedAccess):
         empty_state("lock", "Only this machine is served", "For links and published assistants, start Pannier so:")
-        with st.container(horizontal_alignment="center"):
-            st.code("pannier --share", language=None, width=260)
+        with st.container(horizontal_alignment="center"), st.container(width=260):
+            show_code("pannier --share")
         return
     if not access.site.is_encrypted:
         st.warning(f"{server.PLAIN_HTTP} For HTTPS, put a reverse proxy in front.", icon=":material/lock_open:")
@@ -52,8 +52,8 @@ def _show_link(access: SharedAccess, link: Link) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         st.html(_qr_code(url), width="content")
         with st.container(gap="xsmall"):
-            st.markdown(f"**{plain(link.name)}** :small[{plain(' · '.join(facts))}]")
-            st.code(url, language=None, wrap_lines=True)
+            st.markdown(f"**{plain(link.name)}**&emsp;:small[{plain(' · '.join(facts))}]")
+            show_code(url)
             with st.container(horizontal=True):
                 if st.button("Show large", key=f"large_{link.id}", icon=":material/qr_code_2:"):
                     st.dialog(plain(link.name), width="medium")(st.html)(_qr_code(url))
