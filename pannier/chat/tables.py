@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 from pannier.core.messages import Note
-from pannier.core.text import counted
+from pannier.core.text import counted, shorten
 from pannier.documents.content import Unreadable
 from pannier.documents.intake import read_sheets
 from pannier.documents.library import Library
@@ -83,5 +83,7 @@ def _in_library(path: Path, *version: int) -> "list[Table]":
 def _note(file: File, tables: "list[Table]") -> Note:
     rows = counted(sum(table.rows for table in tables), "row")
     remarks = [remark for table in tables for remark in (*table.remarks, *table.warnings)]
-    label = " ".join([f"{file.name}: the model got its columns, and can query its {rows}.", *remarks[:5]])
-    return Note(source="attached", label=label, text="")
+    for column in (column for table in tables for column in table.columns):
+        remarks += [*column.remarks, *[f"Either {', or '.join(column.readings)}."] * bool(column.readings)]
+    label = f"{file.name}: the model got its columns, and can query its {rows}. {shorten(' '.join(remarks), 600)}"
+    return Note(source="attached", label=label.strip(), text="")

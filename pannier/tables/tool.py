@@ -80,4 +80,4 @@ def _shown(result: Rows) -> list[Output]:
         spec = {"mark": {"type": "bar", "tooltip": True}, "encoding": encoding}
     else:
         return shown
-    return [*shown, outputs.chart(result.columns, result.rows, spec)]
+    return [outputs.chart(result.columns, result.rows, spec), *shown]

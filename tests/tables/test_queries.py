@@ -94,7 +94,7 @@ def test_the_user_sees_more_rows_than_the_model_and_a_chart():
     result = run("SELECT 'n' || range AS name, range FROM range(20)")
     assert result.text.startswith("20 rows match.")
     assert len(result.text.splitlines()) == 16
-    assert [(one.kind, len(json.loads(one.data)["rows"])) for one in result.outputs] == [("table", 20), ("chart", 20)]
+    assert [(one.kind, len(json.loads(one.data)["rows"])) for one in result.outputs] == [("chart", 20), ("table", 20)]
 
 
 def test_the_recipe_names_values_and_finds_the_query():
