@@ -6,12 +6,13 @@ from pannier.chat.dialogue import Dialogue
 from pannier.core.errors import NoModel, PannierError, ServerDown
 from pannier.defaults import preset_problem
 from pannier.ui import session
-from pannier.ui.chat import markup
+from pannier.ui.chat import markup, tour
 from pannier.ui.chat.composer import show_composer
 from pannier.ui.chat.drafts import expect_message
 from pannier.ui.chat.transcript import show_next_turn, show_transcript
 from pannier.ui.chat.welcome import show_welcome
 from pannier.ui.first_run import show_first_run, show_obstacle
+from pannier.ui.layout import dialog_is_open
 
 
 def open_dialogue() -> Dialogue | None:
@@ -33,6 +34,7 @@ def show_problems() -> None:
 
 tab, chat = session.tab(), session.chat()
 tab.drawn_head_id, tab.just_sent = 0, None
+compacting = tab.compacting if tab.compacting and not tab.compacting.done() else None
 jobs = session.conversation().jobs if chat else []
 with st.container(key="transcript", gap="xsmall"):
     live = show_transcript(chat, jobs) if chat else []
@@ -43,9 +45,12 @@ with st.container(key="transcript", gap="xsmall"):
     show_problems()
     st.html('<i class="pn-end"></i>')
 show_composer(dialogue)
-expect_message(None if jobs else dialogue)
+expect_message(None if jobs or compacting else dialogue)
 if live:
     live[0].follow()
+    st.rerun()
+if compacting and not dialog_is_open():
+    tour.wait_for(compacting)
     st.rerun()
 if chat and chat.head_id and dialogue and not tab.focus_id:
     tab.drawn_head_id = chat.head_id

@@ -1,6 +1,7 @@
 """What one browser tab has open. Session state holds the open chat; SQLite holds the truth."""
 
 from collections import defaultdict
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 
 import streamlit as st
@@ -13,6 +14,7 @@ from pannier.core.messages import Chat, Message, new_id
 from pannier.core.settings import Settings
 from pannier.defaults import new_chat_settings, remember_settings, starting_settings
 from pannier.engine import Engine
+from pannier.store.compactions import Compaction
 from pannier.store.user import User
 from pannier.ui import server
 
@@ -43,6 +45,7 @@ class Tab:
     unsent_by_chat: defaultdict[str | None, Unsent] = field(default_factory=lambda: defaultdict(Unsent))
     started_here: bool = False  # the open chat grew out of the empty page
     clash: tuple[Settings, Settings] | None = None  # the settings that this tab had, and those that another saved
+    compacting: Future[Compaction] | None = None  # the tour's
     problem: str = ""  # why the last click did nothing
     undo_id: str | None = None  # the chat that was just deleted
     more_chats: int = 0

@@ -9,8 +9,8 @@ import streamlit as st
 from pannier.core.errors import PannierError
 from pannier.core.messages import Message
 from pannier.ui import session
-from pannier.ui.chat import dialogs, drafts
-from pannier.ui.chat.composer import send
+from pannier.ui.chat import dialogs, drafts, tour
+from pannier.ui.chat.sending import send
 from pannier.ui.chat.transcript import load_earlier, switch_version
 from pannier.ui.mcp.picker import picker_dialog
 from pannier.ui.text import plain
@@ -18,7 +18,7 @@ from pannier.ui.text import plain
 _ASSETS = Path(__file__).parents[1] / "assets"
 _SCRIPTS = ("follow.js", "box.js", "pointing.js", "bridge.js")
 _OPEN_A_CHAT = ("open", "undo")
-_NOT_IN_AN_ASSISTANT = {"retry_with", "pin", "inspect", "keep", "memory", "tools", "template", "picker"}
+_NOT_IN_AN_ASSISTANT = {"retry_with", "pin", "inspect", "keep", "memory", "tools", "template", "picker", "tour"}
 
 
 @st.cache_resource(show_spinner=False)
@@ -141,6 +141,8 @@ _ON_TEXT: dict[str, Callable[[str], object]] = {
     "suggest": _suggest,
     "prefill": session.prefill,
     "stop": _stop,
+    "tour": tour.go,
+    "leave_tour": tour.leave,
     "resume": lambda _: None,  # the rerun is all that is wanted
     "earlier": lambda _: load_earlier(),
     "latest": lambda _: session.select_chat(session.tab().chat_id),

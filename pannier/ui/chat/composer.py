@@ -7,18 +7,15 @@ from urllib.parse import quote
 import streamlit as st
 
 from pannier.chat.dialogue import Dialogue
-from pannier.chat.job import Job
-from pannier.core.errors import PannierError
-from pannier.core.messages import Attachment
 from pannier.core.text import counted, storable
-from pannier.documents.intake import MAX_MEGABYTES, attach
+from pannier.documents.intake import MAX_MEGABYTES
 from pannier.memory.meter import window_use
 from pannier.ui import session
-from pannier.ui.chat import markup
+from pannier.ui.chat import markup, tour
+from pannier.ui.chat.sending import send
 from pannier.ui.chat.transcript import NEXT_TURN
 from pannier.ui.layout import show_error
 from pannier.ui.mcp.picker import has_picks
-from pannier.ui.text import plain
 
 BOX = "chat_box"
 
@@ -27,36 +24,6 @@ _MODES = {
     "guided": "Guided: Pannier leads it through each call, which works on any model.",
 }
 _SETTING_NAMES = {"system": "system prompt", "max_tokens": "reply length", "top_p": "top-p", "think": "thinking"}
-
-
-def send(text: str) -> Job | None:
-    """Sends the text with the staged files. If that fails, for whatever reason, both wait with their chat."""
-    tab, unsent, job = session.tab(), session.tab().unsent, None
-    try:
-        conversation = session.conversation()
-        attachments = [_attach(conversation.chat_id, name, unsent.files) for name in list(unsent.files)]
-        tab.focus_id = None
-        job = conversation.send(text, session.settings(), attachments)
-        unsent.files.clear()
-    except PannierError as error:
-        tab.problem = str(error)
-        if (chat := session.chat()) and chat.head_id is None:
-            session.user().store.chats.purge(chat.id)
-            tab.chat_id = None
-    finally:
-        if job is None:
-            tab.unsent.files |= unsent.files
-        tab.unsent.offer("" if job else text)
-    return job
-
-
-def _attach(chat_id: str, name: str, files: dict[str, bytes]) -> Attachment:
-    try:
-        with st.spinner(f"Reading {plain(name)}"):
-            return attach(session.user().store, chat_id, name, files[name])
-    except PannierError:
-        del files[name]  # a file that is refused must not block the next try
-        raise
 
 
 def _submit() -> None:
@@ -83,7 +50,8 @@ def show_composer(dialogue: Dialogue | None) -> None:
                 show_error(tab.problem)
                 tab.problem = ""
             state = _state(dialogue) if dialogue and not published else ""
-            st.html(f'{_clash()}<div class="pn-bar" {_for_the_box()}>{_staged_files()}{state}{_buttons()}</div>')
+            bar = f'<div class="pn-bar" {_for_the_box()}>{_staged_files()}{state}{_buttons()}</div>'
+            st.html(tour.card() + _clash() + bar)
         placeholder = f"Message {published.name if published else 'the model'}"
         st.chat_input(placeholder, key=BOX, accept_file="multiple", max_upload_size=MAX_MEGABYTES, on_submit=_submit)
 

@@ -74,4 +74,6 @@ def show_welcome(dialogue: Dialogue) -> None:
         place = f"at {escape(dialogue.model.remote_host)}" if dialogue.model.remote_host else "locally"
         text = f"<b>{escape(dialogue.model.label)}</b> runs {place}. "
         text += "You see all that it reads and every tool that it calls."
-    st.html(f'<div class="pn-welcome"><h1>{escape(title)}</h1><p dir="auto">{text}</p><div>{buttons}</div></div>')
+    tip = "A lookup, an approval, a table, a chart, a compaction and a comparison, all run on your model."
+    tour = "" if published else markup.text_button("tour", 0, "Take the tour", "pn-start", icon="route", tip=tip)
+    st.html(f'<div class="pn-welcome"><h1>{escape(title)}</h1><p dir="auto">{text}</p><div>{buttons}</div>{tour}</div>')

@@ -1,0 +1,159 @@
+"""A first chat that shows each feature at work. Nothing in it is staged: every step runs on the user's model."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from html import escape
+from typing import NamedTuple
+
+import streamlit as st
+from pydantic import BaseModel
+
+from pannier.chat.upkeep import compact_now
+from pannier.checks.compare import Comparison
+from pannier.core.errors import PannierError
+from pannier.defaults import fresh_settings
+from pannier.store.compactions import Compaction
+from pannier.store.preferences import Preference
+from pannier.ui import session
+from pannier.ui.chat import markup
+from pannier.ui.chat.reply import HEARTBEAT_SECONDS
+from pannier.ui.chat.sending import send
+
+SALES = b"""region,product,units,revenue
+North,Panniers,120,9600
+North,Saddles,45,5400
+South,Panniers,80,6400
+South,Saddles,30,3600
+East,Panniers,150,12000
+East,Saddles,70,8400
+West,Panniers,60,4800
+West,Saddles,25,3000
+"""
+
+
+class Place(BaseModel):
+    chat_id: str = ""
+    step: int = 0
+
+
+class Step(NamedTuple):
+    title: str
+    told: str
+    run: Callable[[], object]
+    tool: str = ""  # without it, the step is left out
+
+
+PLACE = Preference("tour", Place, Place())
+
+
+def _ask_the_table() -> None:
+    session.stage("sales.csv", SALES)
+    send("What is the total revenue?")
+
+
+def _compact() -> None:
+    session.tab().compacting = session.engine().submit(compact_now(session.dialogue(), keep_turns=1))
+
+
+def _compare() -> None:
+    settings = session.settings().changed(max_tokens=60)
+    variants = [settings.changed(temperature=temperature) for temperature in (0, 1.2)]
+    Comparison(session.engine(), session.user(), variants, "Write a haiku about a pack mule", settings).start()
+
+
+STEPS = (
+    Step(
+        "A lookup",
+        "The model calls a plain Python function from plugins/. Open the call’s row to see what went in and came out.",
+        lambda: send("What is the plan of bob@demo.local?"),
+        "find_customer_by_email",
+    ),
+    Step(
+        "An approval",
+        "A tool that changes something waits until you approve it. This one changes only the demo’s customers.",
+        lambda: send("Move alice@demo.local to the Silver plan."),
+        "change_plan",
+    ),
+    Step(
+        "A table question",
+        "A spreadsheet is attached. The model writes a query, so the sum is computed. Point at it for its source.",
+        _ask_the_table,
+    ),
+    Step(
+        "A chart",
+        "A result with a figure for each label is drawn as a chart, with its rows to download.",
+        lambda: send("Show the total revenue for each region."),
+    ),
+    Step(
+        "A compaction",
+        "A summary takes the place of older messages, so a chat can go on for ever. Memory shows what was kept.",
+        _compact,
+    ),
+    Step(
+        "A comparison",
+        "That was the tour. Compare has one question at two temperatures, Tool log each call, and Memory the summary.",
+        _compare,
+    ),
+)
+
+
+def _steps() -> list[Step]:
+    names = {"", *(tool.name for tool in session.engine().toolbox.known(session.user()))}
+    return [step for step in STEPS if step.tool in names]
+
+
+def go(target: str) -> None:
+    """Runs a step. The first starts a chat of its own, on the user's model and otherwise as Pannier comes."""
+    step, steps, user = int(target), _steps(), session.user()
+    place, chat = user.store.preferences.get(PLACE), session.chat()
+    if step == 0 and chat is None:
+        chosen = session.settings()
+        kept = chosen.model_dump(include={"model", "context", "think", "tool_mode"})
+        session.tab().settings = fresh_settings(session.engine(), user).changed(**kept)
+        user.store.chats.rename(session.conversation().chat_id, "Tour")
+    elif not (chat and place == Place(chat_id=chat.id, step=step - 1) and step < len(steps)):
+        return  # a second click, or another tab's
+    chat_id = session.conversation().chat_id
+    steps[step].run()
+    user.store.preferences.set(PLACE, Place(chat_id=chat_id, step=step))
+    if steps[step].run is _compare:
+        st.switch_page("pages/compare.py")
+
+
+def leave(_: str) -> None:
+    session.user().store.preferences.set(PLACE, Place())
+
+
+def card() -> str:
+    """Returns the tour's progress, if the open chat is the tour's."""
+    tab, place = session.tab(), session.user().store.preferences.get(PLACE)
+    if not session.chat() or place.chat_id != tab.chat_id:
+        return ""
+    steps = _steps()
+    at = min(place.step, len(steps) - 1)
+    is_busy = bool(session.conversation().jobs) or bool(tab.compacting and not tab.compacting.done())
+    dots = "".join(f"<i{' class=pn-on' * (number <= at)}></i>" for number in range(len(steps)))
+    onward = ""
+    if is_busy:
+        onward = '<div class="pn-wait" data-doing="Running"></div>'
+    elif at + 1 < len(steps):
+        onward = markup.text_button("tour", at + 1, f"Next: {steps[at + 1].title.lower()}", "pn-button pn-primary")
+    return (
+        f'<div class="pn-tour" role="status"><div><b>{steps[at].title}</b><small>{dots} {at + 1} of {len(steps)}</small>'
+        f"<p>{escape(('' if is_busy else _setback(steps[at])) or steps[at].told)}</p></div>"
+        f"{onward}{markup.icon_button('leave_tour', '', 'close', 'End the tour')}</div>"
+    )
+
+
+def _setback(step: Step) -> str:
+    tab = session.tab()
+    if step.run is _compact and tab.compacting and (error := tab.compacting.exception()):
+        return str(error) if isinstance(error, PannierError) else "The compaction failed; try it on the Memory page."
+    if step.run not in (_compact, _compare) and tab.history and not tab.history[-1].calls:
+        return "The model called no tool this time. Retry its reply, choose a larger model, or go on."
+    return ""
+
+
+def wait_for(work: Future[Compaction]) -> None:
+    while not wait([work], HEARTBEAT_SECONDS).done:
+        session.tab()  # lets a click interrupt the script
