@@ -306,3 +306,24 @@ def test_suggestions_come_from_tools_without_examples():
         ("Query the depots", "depots", ""),
     ]
     assert [one.tool for one in suggestions([])] == [""] * 4
+
+
+def test_the_tour_runs_each_step_and_leaves_the_other_pages_something_to_show(ollama, app, page):
+    by_region = "SELECT region, sum(revenue) AS revenue FROM sales GROUP BY region"
+    ollama.say(LOOK_UP_BOB, "Bob is on Trial and owes 4711.")
+    ollama.say(Say(calls=[("change_plan", {"email": "alice@demo.local", "plan": "Silver"})]), "Moved.")
+    ollama.say(Say(calls=[("query_tables", {"sql": "SELECT sum(revenue) FROM sales"})]), "It is 53200.")
+    ollama.say(Say(calls=[("query_tables", {"sql": by_region})]), "East leads.", "- Bob is on Trial.")
+    button(page, "Take the tour").click()
+    expect(last_message(page).locator(".pn-unsupported")).to_have_text("4711")
+    button(page, "Next: an approval").click()
+    button(page, "Approve").click()
+    button(page, "Next: a table question").click()
+    last_message(page).locator(".pn-traced", has_text="53200").focus()
+    expect(page.get_by_role("tooltip")).to_contain_text("query_tables")
+    button(page, "Next: a chart").click()
+    expect(last_message(page).get_by_test_id("stVegaLiteChart")).to_be_visible()
+    button(page, "Next: a compaction").click()
+    expect(button(page, "Compaction: 6 messages above this line")).to_be_visible()
+    button(page, "Next: a comparison").click()
+    expect(button(page, "Continue from this")).to_have_count(2)

@@ -83,15 +83,17 @@ class Running:
         """Returns MiB resident, child processes included."""
         return sum(one.memory_info().rss for one in [self.process, *self.process.children(recursive=True)]) / 2**20
 
-    def first_token(self, text: str, keys_per_second: float = 0) -> float:
+    def first_token(self, text: str, keys_per_second: float = 0, pause: float = 0.15) -> float:
         """Sends a message, pasted or typed, and returns the wait once the whole reply is there."""
+
+        def typing() -> None:
+            if keys_per_second:
+                self.page.keyboard.type(text[:-1], delay=1000 / keys_per_second)
+            self.page.keyboard.type(text[-1]) if keys_per_second else self.page.keyboard.insert_text(text)
+            time.sleep(pause)
+
         self.page.click(self.kind.box)
-        if keys_per_second:
-            self.page.keyboard.type(text, delay=1000 / keys_per_second)
-        else:
-            self.page.keyboard.insert_text(text)
-        self.page.wait_for_timeout(150)
-        seconds = time_key(self.page, "Enter", self.kind.reply)
+        seconds = time_key(self.page, "Enter", self.kind.reply, typing=typing)
         self.page.wait_for_function(f"Boolean({self.kind.finished})", polling=250, timeout=900_000)
         return seconds
 

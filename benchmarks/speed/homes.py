@@ -29,10 +29,10 @@ def _add_turns(store: Store, chat_id: str, turns: int, chance: random.Random) ->
 
 def add_chat(home: Path, title: str, messages: int) -> str:
     store = Store(home)
-    with store.db.transaction():
+    with store.transaction():
         chat_id = store.chats.add(Chat(settings=SETTINGS, title=title)).id
         _add_turns(store, chat_id, messages // 2, random.Random(messages))
-    store.db.close()
+    store.close()
     return chat_id
 
 
@@ -40,10 +40,12 @@ def fill(home: Path, chats: int, tools: int) -> Path:
     """Writes chats of six messages and ten logged calls each. Returns a folder with that many tools."""
     tool_log.fill(home, chats * 10)
     store, chance = Store(home), random.Random(0)
-    with store.db.transaction():
+    with store.transaction():
         for chat in store.chats.recent(chats):
             _add_turns(store, chat.id, 3, chance)
-    store.db.close()
+        for number, chat in enumerate(store.chats.recent(40)):
+            store.chats.move_to_folder(chat.id, f"Folder {number % 4}")
+    store.close()
     plugins = home / "many_plugins"
     plugins.mkdir()
     for number in range(tools):

@@ -77,11 +77,11 @@ def _size(folder: Path) -> float:
     return sum(file.stat().st_size for file in files) / 2**20
 
 
-def _real_turns(kind: Kind, browser: Browser, keys_per_second: float) -> float:
+def real_turns(kind: Kind, browser: Browser, keys_per_second: float, pause: float = 0.15) -> float:
     with started(kind, browser) as app:
         waits = []
         for text in MESSAGES:
-            waits.append(app.first_token(text, keys_per_second))
+            waits.append(app.first_token(text, keys_per_second, pause))
             time.sleep(THINK_SECONDS * (text != MESSAGES[-1]))
     print("    turns:", ", ".join(f"{wait:.2f}" for wait in waits), file=sys.stderr, flush=True)
     return median(waits[1:])
@@ -99,8 +99,8 @@ def with_a_model(command: Path, browser: Browser, ollama: str, base: str) -> Ite
                 ("First token; its side requests off, our tools off; typed", False, ["--no-tools"], KEYS_PER_SECOND, 2),
                 ("First token; its side requests on, our plugins on; pasted", True, [], 0, 20),
             ):
-                ours = _real_turns(pannier(ollama, *options, *more), browser, keys)
-                theirs = _real_turns(open_webui(command, ollama, model, side_requests=side_requests), browser, keys)
+                ours = real_turns(pannier(ollama, *options, *more), browser, keys)
+                theirs = real_turns(open_webui(command, ollama, model, side_requests=side_requests), browser, keys)
                 yield Row(what, "s", theirs, ours, target)
         finally:
             server.request("DELETE", "/api/delete", json={"model": model})

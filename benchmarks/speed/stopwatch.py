@@ -1,12 +1,14 @@
 """Timing inside the page, from the user's key or click to the frame that shows the result."""
 
+from collections.abc import Callable
+
 from playwright.sync_api import Locator, Page
 
-_ARM = """([trigger, selector, text]) => {
+_ARM = """([trigger, key, selector, text]) => {
   const times = (window.stopwatch = {});
   const matching = () => [...document.querySelectorAll(selector)].filter(one => one.textContent.includes(text));
   const before = new Map(matching().map(one => [one, one.textContent]));
-  addEventListener(trigger, event => (times.start = event.timeStamp), { capture: true, once: true });
+  addEventListener(trigger, event => (times.start ??= event.key == key ? event.timeStamp : null), { capture: true });
   const watcher = new MutationObserver(() => {
     const last = matching().at(-1);
     if (!times.start || !last || !last.textContent.trim() || before.get(last) === last.textContent) return;
@@ -23,9 +25,11 @@ def _read(page: Page) -> float:
     return float(page.evaluate("(stopwatch.end - stopwatch.start) / 1000"))
 
 
-def time_key(page: Page, key: str, selector: str, text: str = "") -> float:
+def time_key(page: Page, key: str, selector: str, text: str = "", *, typing: Callable[[], None] | None = None) -> float:
     """Returns the seconds from a key until the last element matching `selector` and `text` is new or changed."""
-    page.evaluate(_ARM, ["keydown", selector, text])
+    page.evaluate(_ARM, ["keydown", key, selector, text])
+    if typing:
+        typing()
     page.keyboard.press(key)
     return _read(page)
 
@@ -33,6 +37,6 @@ def time_key(page: Page, key: str, selector: str, text: str = "") -> float:
 def time_click(target: Locator, selector: str, text: str = "") -> float:
     target.hover()
     target.page.wait_for_timeout(400)
-    target.page.evaluate(_ARM, ["pointerup", selector, text])
+    target.page.evaluate(_ARM, ["pointerup", None, selector, text])
     target.click()
     return _read(target.page)

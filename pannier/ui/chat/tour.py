@@ -138,11 +138,10 @@ def card() -> str:
         onward = '<div class="pn-wait" data-doing="Running"></div>'
     elif at + 1 < len(steps):
         onward = markup.text_button("tour", at + 1, f"Next: {steps[at + 1].title.lower()}", "pn-button pn-primary")
-    return (
-        f'<div class="pn-tour" role="status"><div><b>{steps[at].title}</b><small>{dots} {at + 1} of {len(steps)}</small>'
-        f"<p>{escape(('' if is_busy else _setback(steps[at])) or steps[at].told)}</p></div>"
-        f"{onward}{markup.icon_button('leave_tour', '', 'close', 'End the tour')}</div>"
-    )
+    heading = f"<b>{steps[at].title}</b><small>{dots} {at + 1} of {len(steps)}</small>"
+    told = escape(("" if is_busy else _setback(steps[at])) or steps[at].told)
+    end = markup.icon_button("leave_tour", "", "close", "End the tour")
+    return f'<div class="pn-tour" role="status"><div>{heading}<p>{told}</p></div>{onward}{end}</div>'
 
 
 def _setback(step: Step) -> str:
