@@ -35,6 +35,7 @@ def test_no_page_has_a_serious_fault_in_either_theme(ollama, start_app, page):
     faults += serious_faults(page, "Chat")
     page.get_by_role("button", name="Approve").press("Enter")
     expect(page.get_by_role("button", name="Inspect")).to_have_count(2)
+    expect(page.get_by_test_id("stChatInputTextArea")).to_be_focused()
 
     for name in ("Memory", "Tools", "Tool log", "Prompts", "Compare", "Models", "Data", "Share"):
         page.get_by_role("link", name=name).first.click()

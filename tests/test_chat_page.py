@@ -1,5 +1,6 @@
 import time
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -133,6 +134,28 @@ def test_a_killed_app_loses_no_message(ollama, app, page, start_app):
     expect(page.get_by_test_id("stChatMessage").first).to_contain_text("Do not lose me")
     button(last_message(page), "Retry").first.click()
     finished(page, "OK.")
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="sets another process's limits")
+def test_a_full_disk_keeps_the_reply_in_view_and_a_dead_server_shows_one_box(ollama, app, page):
+    held, process = Say("This must stay", hold_after=1), psutil.Process(app.process.pid)
+    ollama.say(held)
+    send(page, "Go")
+    expect(last_message(page)).to_contain_text("This")
+    limits = process.rlimit(psutil.RLIMIT_FSIZE)
+    process.rlimit(psutil.RLIMIT_FSIZE, (1, limits[1]))
+    held.release.set()
+    finished(page, "cannot save")
+    expect(last_message(page)).to_contain_text("This must")
+    send(page, "Nor can this be saved")
+    expect(page.get_by_role("alert")).to_contain_text("cannot save")
+    expect(box(page)).to_have_value("Nor can this be saved")
+    process.rlimit(psutil.RLIMIT_FSIZE, limits)
+
+    ollama.stop()
+    box(page).press("Enter")
+    finished(page, "does not answer")
+    expect(page.locator(".pn-error, .stAlert")).to_have_count(1)
 
 
 def test_a_models_text_stays_as_written_and_fetches_nothing(ollama, app, page):

@@ -62,6 +62,8 @@ def test_sums_paths_names_and_prices_stay_as_written(text):
         ("| a | b |\n|---|---|\n| `x|y` | 1<br>2 |", "x|y</code></td>\n<td>1<br>2</td>"),
         ("| a | b |\n|---|---|\n| $|x|$ | 1 | 2 |", "|x|</code></td>\n<td>1 | 2</td>"),
         ("| a | b |\n|---|---|\n| $5 | 6$ |", "<td>$5</td>\n<td>6$</td>"),
+        ("1. " * 200 + "end", "1. end"),
+        ("**Step 1:**Go **5**%", "<strong>Step 1:</strong>Go <strong>5</strong>%"),
         ("3. a\n7. b", '<li value="7">'),
         ("See https://a.test/x_(y).", 'noreferrer">https://a.test/x_(y)</a>.'),
         ("Python היא שפת תכנות", '<p dir="rtl">'),

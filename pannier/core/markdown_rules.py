@@ -13,6 +13,7 @@ if TYPE_CHECKING:  # an empty chat has no need of it, and starts sooner without
 # Stands in for a bar that must not end a table's cell. It is a noncharacter, which Unicode sets aside for such use.
 HIDDEN_BAR = "\ufdd0"
 LONGEST_FORMULA_LINES = 60
+DEEPEST = 20
 
 _DOLLAR_FORMULA = r"(?<![A-Za-z0-9\\])\$(?![A-Z_]{2,}\b|\{)(?P<dollar>[^$`\n]{1,1000})(?<![/:(\\-])\$(?![A-Za-z0-9])"
 _FORMULA = re.compile(
@@ -31,6 +32,7 @@ _PATH_OR_PATTERN = re.compile(r"[:.]\\|\\[^*_$|`#]")
 
 def make_parser() -> MarkdownIt:
     from markdown_it import MarkdownIt
+    from markdown_it.rules_block import paragraph
 
     # An image is left as a link, which fetches nothing. A link's definition would vanish, and "&copy" would change.
     parser = MarkdownIt("js-default", {"breaks": True}).disable(["image", "reference", "entity", "text_join"])
@@ -39,6 +41,8 @@ def make_parser() -> MarkdownIt:
     parser.inline.ruler.at("escape", _escape)
     parser.inline.ruler.before("escape", "formula", _formula)
     parser.block.ruler.before("table", "formula", _formula_block, {"alt": ["paragraph"]})
+    # A model that loops on "1. " nests a list each time, and past its own limit the parser drops the text.
+    parser.block.ruler.before("formula", "deep", lambda state, *rest: state.level > DEEPEST and paragraph(state, *rest))
     return parser
 
 
@@ -60,7 +64,8 @@ def _emphasis(state: StateInline, silent: bool) -> bool:
         return True
     is_bold = run.startswith("**")
     opens = bool(after.strip()) and _is_edge(before, "([\"'>/", is_bold) and (len(run) > 1 or after not in ".,;)]/")
-    closes = bool(before.strip()) and _is_edge(after, ".,;:!?)]\"'</-", is_bold) and (is_bold or before not in "/(")
+    ends_word = _is_edge(after, ".,;:!?)]\"'</-%", is_bold) or (is_bold and before == ":")
+    closes = bool(before.strip()) and ends_word and (is_bold or before not in "/(")
     for marker in run:
         state.push("text", "", 0).content = marker
         state.delimiters.append(Delimiter(ord(marker), len(run), len(state.tokens) - 1, -1, opens, closes))

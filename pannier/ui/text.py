@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import streamlit as st
 
-from pannier.core.markdown import code_html, sections
+from pannier.core.markdown import Section, code_html, sections
 from pannier.core.messages import Figure
 
 # Streamlit swaps arrows and emoji codes after parsing, where a backslash no longer helps. An empty directive parts
@@ -37,9 +38,14 @@ def show_code(code: str, language: str = "") -> None:
     st.html(f'<div class="pn-listing">{code_html(code, language, coloured=True)}</div>')
 
 
+@lru_cache(maxsize=128)
+def _sections(text: str, figures: tuple[str, ...]) -> list[Section]:
+    return sections(text, [Figure.model_validate_json(figure) for figure in figures], coloured=True)
+
+
 def show_markdown(text: str, figures: Sequence[Figure] = ()) -> None:
     """Draws a model's text, with its code, formulas and diagrams, in one element."""
-    parts = sections(text, figures, coloured=True)
+    parts = _sections(text, tuple(figure.model_dump_json() for figure in figures))
     if not any(part.diagram for part in parts):
         st.html(prose("".join(part.html for part in parts)))
         return

@@ -26,6 +26,8 @@ function showDraft(box, chat) {
 function syncBox() {
   const [box, bar] = [chatBox(), document.querySelector(".pn-bar")?.dataset];
   if (!box || !bar) return;
+  const isIdle = document.activeElement === document.body && matchMedia("(pointer: fine)").matches;
+  if (box !== shown.box && isIdle) box.focus();
   const moved = bar.chat !== shown.drawnChat && bar.chat !== shown.chat;
   // Words typed while the first message made the chat, or before this script ran, belong to it.
   if ((moved && shown.chat === "" && "started" in bar) || (box !== shown.box && box.value)) {
@@ -50,7 +52,7 @@ function keepDrafts(listen, signal, { draftKey, draftLimit }) {
     sending = true;
     while (chatBox()?.value && chatBox().value !== sent) {
       sent = chatBox().value;
-      const body = JSON.stringify({ key: draftKey, text: sent.slice(0, draftLimit).toWellFormed?.() ?? sent });
+      const body = JSON.stringify({ key: draftKey, text: sent.slice(0, draftLimit) });
       await fetch("api/draft", { method: "POST", body }).catch(() => {});
     }
     [sending, sent] = [false, ""];

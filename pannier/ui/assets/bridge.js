@@ -92,6 +92,7 @@ export default function ({ data, setTriggerValue }) {
 
   function click({ target, detail }) {
     const button = target.closest("button[data-action], button[data-copy], button[data-menu]");
+    if (!detail && target.closest("[class*=st-key-approval_] button")) used = { button: target };
     if (!button) return;
     if ("copy" in button.dataset) return copy(button);
     if ("menu" in button.dataset) return openMenu(button);
@@ -111,7 +112,7 @@ export default function ({ data, setTriggerValue }) {
   function keepFocus() {
     if (!used || openDialog() || (used.button.isConnected && used.button.checkVisibility())) return;
     if (document.activeElement === document.body || document.activeElement === used.button) {
-      [find(used.again), chatBox()].find((one) => one?.checkVisibility())?.focus({ preventScroll: true });
+      [used.again && find(used.again), chatBox()].find((one) => one?.checkVisibility())?.focus({ preventScroll: true });
     }
     used = null;
   }

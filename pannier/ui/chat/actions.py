@@ -67,7 +67,8 @@ def _go_on(reply: Message) -> None:
 
 
 def _suggest(text: str) -> None:
-    if not session.chat():  # not again at a second click
+    chat = session.chat()
+    if not (chat and chat.head_id):  # not again at a second click
         send(text)
 
 

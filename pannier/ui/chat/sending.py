@@ -7,6 +7,7 @@ from pannier.core.errors import PannierError
 from pannier.core.messages import Attachment
 from pannier.documents.intake import attach
 from pannier.ui import session
+from pannier.ui.chat.drafts import expect_message
 from pannier.ui.text import plain
 
 
@@ -19,6 +20,7 @@ def send(text: str) -> Job | None:
         tab.focus_id = None
         job = conversation.send(text, session.settings(), attachments)
         unsent.files.clear()
+        expect_message(None)  # the last key's draft may still be on its way
     except PannierError as error:
         tab.problem = str(error)
         if (chat := session.chat()) and chat.head_id is None:

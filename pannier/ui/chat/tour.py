@@ -106,7 +106,7 @@ def go(target: str) -> None:
     """Runs a step. The first starts a chat of its own, on the user's model and otherwise as Pannier comes."""
     step, steps, user = int(target), _steps(), session.user()
     place, chat = user.store.preferences.get(PLACE), session.chat()
-    if step == 0 and chat is None:
+    if step == 0 and not (chat and chat.head_id):
         chosen = session.settings()
         kept = chosen.model_dump(include={"model", "context", "think", "tool_mode"})
         session.tab().settings = fresh_settings(session.engine(), user).changed(**kept)

@@ -34,7 +34,7 @@ class Suggestion(NamedTuple):
 
 def suggestions(tools: list[Tool]) -> list[Suggestion]:
     """Takes one tool of each plugin or server before a second of any, and those that only read first."""
-    ranked, seen = [], list[str]()
+    ranked, seen = list[tuple[int, int, Tool]](), list[str]()
     for tool in sorted(tools, key=lambda tool: (tool.writes and not tool.read_only_hint, not tool.examples)):
         ranked.append((seen.count(tool.source), len(ranked), tool))
         seen.append(tool.source)
