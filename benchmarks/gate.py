@@ -9,10 +9,12 @@ from pathlib import Path
 
 from pannier.chat.conversation import Conversation
 from pannier.chat.job import Job
-from pannier.chat.turn import Turn
-from pannier.core.messages import Call, Message
+from pannier.chat.turn import Order, Turn
+from pannier.chat.writer import Writer
+from pannier.core.messages import Call, Message, Round
 from pannier.core.settings import Options, Settings
 from pannier.engine import Engine
+from tests.support.app import until
 from tests.support.scripted import ScriptedOllama
 
 RUNS = 500
@@ -36,17 +38,19 @@ async def report(label: str, work: Callable[[], Awaitable[object]]) -> None:
 
 
 async def measure(engine: Engine) -> None:
-    """The function itself takes a microsecond, so all of the time is the gate's and the trip to the plugin's process."""
+    """The function itself takes a microsecond, so the time is that of the gate and of the trip to its process."""
     user = engine.owner
     conversation = Conversation.new(engine, user, SETTINGS)
     question = conversation.add_question(None, "Repeat it.", SETTINGS)
     reply = Message(chat_id=question.chat_id, parent_id=question.id, role="assistant", status="running")
     dialogue = await engine.dialogue(user, question.chat_id, None, SETTINGS)
-    turn = Turn(engine.toolbox, dialogue, Job(engine.loop, user.id, user.store.messages.add(reply)), question)
+    job = Job(engine.loop, user.id, user.store.messages.add(reply))
+    turn = Turn(engine, dialogue, job, Order(question, SETTINGS), Writer(user.store, job))
 
     async def call(times: int) -> None:
-        reply.rounds.clear()
-        made = await turn.call([Call(name="repeat_0_0", arguments={"text": "word ", "times": str(times)})])
+        made = Round(calls=[Call(name="repeat_0_0", arguments={"text": "word ", "times": str(times)})])
+        reply.rounds = [made]
+        await turn._run_calls(made.calls)
         assert made.calls[0].status == "ok", made.calls[0].result
 
     await report("A call with a repair and a short result (target: under 5 ms)", lambda: call(2))
@@ -62,6 +66,7 @@ def main() -> None:
         os.environ.update(PANNIER_HOME=str(Path(folder, "home")), OLLAMA_HOST=ScriptedOllama().url)
         with Engine(Options(plugins=Path(folder))) as engine:
             engine.ready.result()
+            until(lambda: not engine.toolbox.problems(), 120)
             engine.run(measure(engine))
 
 

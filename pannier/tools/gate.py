@@ -33,7 +33,7 @@ class Gate:
 
     user: User
     place: Place = field(default_factory=Place)
-    approve: Callable[[Tool, Call], Awaitable[Approval | bool]] = _approved
+    approve: Callable[[Tool, Call], Awaitable[Approval]] = _approved
     cap: Callable[[Call], None] = lambda call: None
     show: Callable[[Call], None] = lambda call: None
     is_on: Callable[[Tool], bool] = lambda tool: True  # the user can switch a tool off while its turn goes on
@@ -103,8 +103,7 @@ class _Run:
 
     async def _ask(self, tool: Tool) -> bool:
         self._note("waiting")
-        answer = await self._gate.approve(tool, self.call)
-        self.call.approval = "once" if answer is True else "deny" if answer is False else answer
+        self.call.approval = await self._gate.approve(tool, self.call)
         return self.call.approval != "deny"
 
     async def _run(self, tool: Tool) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from pannier.store.tool_log import LoggedCalls, Row
-from pannier.store.tool_log import Place as Place
 from pannier.tools.spreadsheet import to_csv
 
 _EXPORTED = "time chat chat_id model tool arguments status origin repairs seconds size result traceback approval"

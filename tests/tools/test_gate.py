@@ -103,6 +103,19 @@ def test_a_denied_write_does_not_run(start, ran, logged):
     assert [(row["status"], row["seconds"]) for row in logged()] == [("denied", None)]
 
 
+def test_the_log_tells_how_each_call_was_allowed_and_off_stays_off(engine, offered, start, ran, logged):
+    job = start(("save", {"text": "a"}))
+    until(lambda: job.asked)
+    engine.toolbox.rules.set(offered()["save"].key, "on", False)
+    assert ("switched off" in answer(job, "once").calls[0].result, ran()) == (True, 0)
+    engine.toolbox.rules.set(engine.toolbox.plugins.tools()[1].key, "on", True)
+    answer(start(("save", {"text": "b"})), "once")
+    answer(start(("save", {"text": "c"})), "chat")
+    start(("save", {"text": "d"})).wait(60)
+    told = [(row["status"], row["approval"]) for row in logged()]
+    assert told == [("off", "once"), ("ok", "once"), ("ok", "chat"), ("ok", "chat")]
+
+
 def test_leave_for_a_chat_covers_that_tool_in_that_chat_only(engine, ollama, settings, start, ran, write):
     answer(start(("save", {"text": "a"})), "chat")
     assert (start(("save", {"text": "b"})).wait(60).calls[0].status, ran()) == ("ok", 2)

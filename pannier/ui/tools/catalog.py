@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 import streamlit as st
 
+from pannier.calling.wording import listed
 from pannier.core.errors import PannierError
 from pannier.core.settings import ToolChoice
 from pannier.core.text import counted, shorten
@@ -45,8 +46,9 @@ def show_catalog() -> None:
         st.dialog(plain(name), width="large")(_show_tool)(name)
 
 
-def _cost(tool: Tool) -> int:
-    return estimate(json.dumps(tool.definition()["function"], ensure_ascii=False, separators=(",", ":")))
+def _cost(tool: Tool) -> str:
+    native = json.dumps(tool.definition()["function"], ensure_ascii=False, separators=(",", ":"))
+    return f"{estimate(listed(tool)):,} / {estimate(native):,}"
 
 
 def _show_toolbar(on: list[Tool]) -> None:
@@ -94,7 +96,8 @@ def _head_dialog() -> None:
 
 
 def _show_table(entries: list[Entry], is_owner: bool) -> None:
-    head = [table.heading("Tool"), table.heading("Tokens", "pn-number", "About what it adds to every prompt")]
+    cost = "About what it adds to every prompt, in guided mode / in native mode"
+    head = [table.heading("Tool"), table.heading("Tokens", "pn-number", cost)]
     if is_owner:
         head += [table.heading(label, "pn-middle", tip) for label, tip in _SWITCHES.values()]
     rows = []
@@ -115,7 +118,7 @@ def _row(entry: Entry, is_owner: bool) -> str:
     tool = entry.tool
     name = table.button(tool.name, {"open": tool.name}, "pn-opener")
     cells = [f"<td>{name} <small>{escape(shorten(tool.description, 140))}</small></td>"]
-    cells.append(table.cell(f"{_cost(tool):,}", "pn-number"))
+    cells.append(table.cell(_cost(tool), "pn-number"))
     if is_owner:
         states = entry.on, tool.needs_approval, entry.shared
         for (choice, (label, _)), on in zip(_SWITCHES.items(), states, strict=True):
