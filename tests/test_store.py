@@ -85,12 +85,12 @@ def store(tmp_path):
 
 def test_a_full_disk_is_one_sentence_and_saving_works_again_once_there_is_room(store):
     message = store.messages.add(Message(chat_id="c", role="user", text="short"))
-    store.db.rows("PRAGMA max_page_count = 1")
+    store._db.rows("PRAGMA max_page_count = 1")
     message.text = "long " * 100_000
     with pytest.raises(StoreError, match="the disk is full"):
         store.messages.save(message)
     assert store.messages.get(message.id).text == "short"
-    store.db.rows("PRAGMA max_page_count = 100000")
+    store._db.rows("PRAGMA max_page_count = 100000")
     store.messages.save(message)
     assert store.messages.get(message.id) == message
 

@@ -91,7 +91,7 @@ def _count(imported: Imported, mover: Mover) -> None:
     imported.chats += mover.is_new
     imported.extended += bool(mover.added and not mover.is_new)
     imported.present += not mover.added
-    imported.messages += mover.added
+    imported.messages += len(mover.added)
     imported.lost += mover.lost
 
 

@@ -14,15 +14,17 @@ from pannier.store import Store
 
 # With no message stored yet, a run of nodes waits here for the rest of its turn.
 _Waiting = tuple[Node, ...]
+_BLANK = Message(chat_id="", role="user")  # copying it takes a fraction of the time of making one
 
 
 class Mover:
-    """Stores a chat, or those of its messages that an earlier import did not bring."""
+    """Stores a chat, or those of its messages that an earlier import did not bring. Use it inside a transaction."""
 
     def __init__(self, store: Store, other: OtherChat, settings: Settings) -> None:
         self.store, self.other, self.settings = store, other, settings
         self.chat_id = hashlib.sha256(f"{other.app} {other.id or other.nodes[0].id}".encode()).hexdigest()[:16]
-        self.is_new, self.added, self.lost = False, 0, Counter[str]()
+        self.is_new, self.added, self.lost = False, list[Message](), Counter[str]()
+        self._first_id = store.messages.next_id()
         self._stored = {_key(one): one for one in store.messages.all(self.chat_id)}
         self._in_export: set[int] = set()
         self._lost_of_question: dict[int, list[str]] = {}
@@ -41,6 +43,7 @@ class Mover:
             chat = chats.add(Chat(id=self.chat_id, title=title, settings=settings, created=other.created))
             chats.pin(chat.id, other.pinned)
         head_id = self._add_tree()
+        self.store.messages.add_numbered(self.added)
         # A chat that the user has continued here stays on their branch.
         if self.added and (chat.head_id is None or chat.head_id in self._in_export):
             chats.move_head(chat.id, head_id, at=other.updated or max(times))
@@ -80,7 +83,8 @@ class Mover:
             parent = self._add(None, (Node("", None, "user", nodes[0].created),))
         parts = [part for node in nodes for part in node.parts]
         created = nodes[0].created or (parent.created if parent else self.other.created)
-        message = Message(chat_id=self.chat_id, parent_id=parent and parent.id, role=nodes[0].role, created=created)
+        place = {"chat_id": self.chat_id, "parent_id": parent and parent.id, "role": nodes[0].role, "created": created}
+        message = _BLANK.model_copy(update=place | {"rounds": [], "attachments": []})
         _fill(message, parts)
         if _key(message) not in self._stored:
             lost = [part.value for part in parts if part.kind == "lost"]
@@ -94,9 +98,10 @@ class Mover:
                 message.settings = Settings(model=nodes[-1].model or self.other.app, system=self.other.system)
                 if missing := Counter(self._lost_of_question.get(parent.id, []) + lost):
                     message.notices = [f"Not imported from {self.other.app}: {listed(missing)}."]
-            self._stored[_key(message)] = self.store.messages.add(message)
+            message.id = self._first_id + len(self.added)
+            self._stored[_key(message)] = message
             self._lost_of_question[message.id] = lost
-            self.added += 1
+            self.added.append(message)
         stored = self._stored[_key(message)]
         self._in_export.add(stored.id)
         return stored
@@ -119,7 +124,7 @@ def _key(message: Message) -> tuple[object, ...]:
 
 def _fill(message: Message, parts: list[Part]) -> None:
     """Calls close a round. What is written after the last round is the answer."""
-    current = Round()
+    current = Round(calls=[])
     for kind, value, name in parts:
         if kind in ("text", "thinking") and value.strip():
             if current.calls:

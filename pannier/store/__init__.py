@@ -24,25 +24,26 @@ from pannier.store.tool_log import ToolLog
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.db = Database(folder / DATABASE_NAME)
-        self.archive = Archive(self.db)
-        self.chats = Chats(self.db)
-        self.messages = Messages(self.db)
-        self.grants = Grants(self.db)
-        self.requests = Requests(self.db)
-        self.outputs = Outputs(self.db)
-        self.api_replies = ApiReplies(self.db)
-        self.tool_log = ToolLog(self.db)
-        self.preferences = Preferences(self.db)
-        self.table_files = TableFiles(self.db)
-        self.indexes = Indexes(self.db)
-        self.pins = Pins(self.db)
-        self.compactions = Compactions(self.db)
-        self.attachments = Attachments(self.db)
+        db = self._db = Database(folder / DATABASE_NAME)
+        self.db = db  # until the last tests use _db
+        self.archive = Archive(db)
+        self.chats = Chats(db)
+        self.messages = Messages(db)
+        self.grants = Grants(db)
+        self.requests = Requests(db)
+        self.outputs = Outputs(db)
+        self.api_replies = ApiReplies(db)
+        self.tool_log = ToolLog(db)
+        self.preferences = Preferences(db)
+        self.table_files = TableFiles(db)
+        self.indexes = Indexes(db)
+        self.pins = Pins(db)
+        self.compactions = Compactions(db)
+        self.attachments = Attachments(db)
 
     def transaction(self) -> AbstractContextManager[object]:
         """Makes the changes inside all or nothing."""
-        return self.db.transaction()
+        return self._db.transaction()
 
     def close(self) -> None:
-        self.db.close()
+        self._db.close()

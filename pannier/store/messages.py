@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from pannier.core.messages import Message
@@ -13,6 +13,7 @@ _COLUMNS = {"id", "chat_id", "parent_id", "role", "text", "status", "created"}
 _BRANCH = """WITH RECURSIVE branch (id) AS (
                  SELECT ?1 WHERE ?1 > ?2 UNION ALL
                  SELECT parent_id FROM messages JOIN branch USING (id) WHERE parent_id > ?2 LIMIT ?3)"""
+_MARKS = "(?, ?, ?, ?, ?, ?, ?, ?)"
 PAGE_MESSAGES = 64
 
 
@@ -35,17 +36,29 @@ def _details(message: Message) -> str:
     return to_json(message.model_dump(include=kept))
 
 
+def _values(one: Message) -> tuple[object, ...]:
+    return one.chat_id, one.parent_id, one.role, one.text, one.status, one.created, _details(one)
+
+
 class Messages:
     def __init__(self, db: Database) -> None:
         self._db = db
 
     def add(self, message: Message) -> Message:
         """Stores the message and gives it its id."""
-        values = message.chat_id, message.parent_id, message.role, message.text, message.status, message.created
-        message.id = self._db.insert(
-            "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", *values, _details(message)
-        )
+        message.id = self._db.insert(f"INSERT INTO messages VALUES {_MARKS}", None, *_values(message))
         return message
+
+    def next_id(self) -> int:
+        """Returns the first free id, which stays free until the caller's transaction ends."""
+        return int(self._db.value("SELECT seq FROM sqlite_sequence WHERE name = 'messages'") or 0) + 1
+
+    def add_numbered(self, messages: Sequence[Message]) -> None:
+        """Stores messages that have their ids. The word index is written once a statement, so this is far quicker."""
+        for start in range(0, len(messages), PAGE_MESSAGES):
+            page = messages[start : start + PAGE_MESSAGES]
+            values = (value for message in page for value in (message.id, *_values(message)))
+            self._db.run(f"INSERT INTO messages VALUES {', '.join([_MARKS] * len(page))}", *values)
 
     def save(self, message: Message) -> None:
         """Stores a reply's progress. Does nothing if its chat was purged meanwhile."""

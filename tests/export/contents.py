@@ -17,7 +17,7 @@ def import_chat(store, data):
 
 
 def dump(store):
-    with store.db.transaction() as connection:
+    with store._db.transaction() as connection:
         return list(connection.iterdump())
 
 
@@ -31,7 +31,7 @@ def contents(store, chat_id):
         "tree": [place.get(message.parent_id) for message in messages],
         "messages": [message.model_dump(exclude={"id", "chat_id", "parent_id"}) for message in messages],
         "requests": [store.requests.of(message.id) for message in messages],
-        "calls": [(place[row[0]], *row[1:]) for row in store.db.rows(calls, chat_id)],
+        "calls": [(place[row[0]], *row[1:]) for row in store._db.rows(calls, chat_id)],
         "folder": store.chats.listing(chat_id).folder,
         "pins": [(place.get(pin.message_id), pin.text) for pin in store.pins.of(chat_id)],
         "compactions": [
@@ -48,5 +48,5 @@ def contents(store, chat_id):
             for file in store.attachments.files(chat_id)
         },
         "found": len(store.indexes.files(store.attachments.files(chat_id)).holders(["quokkafile"], 9)),
-        "outputs": [row[0] for row in store.db.rows("SELECT data FROM outputs WHERE chat_id = ?", chat_id)],
+        "outputs": [row[0] for row in store._db.rows("SELECT data FROM outputs WHERE chat_id = ?", chat_id)],
     }

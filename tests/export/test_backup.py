@@ -50,9 +50,9 @@ def test_commands_bring_back_everything_but_secrets(cli, home, engine, store, ri
 def test_a_restore_destroys_nothing_and_can_be_repeated(home, engine, store, other, rich_chat, settings):
     chat = rich_chat()
     columns = "id, time, model, tool, origin, status, size, repairs, arguments"
-    store.db.run(f"INSERT INTO tool_calls ({columns}) VALUES (50, 1, '', 'by_hand', 'manual', 'ok', 2, '', '{{}}')")
+    store._db.run(f"INSERT INTO tool_calls ({columns}) VALUES (50, 1, '', 'by_hand', 'manual', 'ok', 2, '', '{{}}')")
     store.pins.add_fact(None, "For every chat")
-    store.db.run("INSERT INTO tool_results VALUES (50, '', 'hi')")
+    store._db.run("INSERT INTO tool_results VALUES (50, '', 'hi')")
     early = backup(home)
     restore(other.folder, early)
     Conversation(engine, engine.owner, chat.id).send("Later", settings).wait(60)
@@ -69,7 +69,7 @@ def test_a_restore_destroys_nothing_and_can_be_repeated(home, engine, store, oth
     assert other.preferences.get(Preference("colour", str, "")) == "new"
     assert {path.read_text() for path in other.folder.rglob("mine.yaml")} == {"new", "old"}
     by_hand = "SELECT result FROM tool_calls JOIN tool_results USING (id) WHERE chat_id IS NULL"
-    assert [tuple(row) for row in other.db.rows(by_hand)] == [("hi",)]
+    assert [tuple(row) for row in other._db.rows(by_hand)] == [("hi",)]
 
     assert [pin.text for pin in other.pins.of("any")] == ["For every chat"]
 
@@ -138,7 +138,7 @@ def test_a_damaged_database_is_one_sentence_and_a_restore_sets_it_aside(home, ot
     chat = rich_chat()
     saved, path = backup(home), other.folder / "pannier.db"
     restore(other.folder, saved)
-    page = other.db.value("SELECT rootpage FROM sqlite_master WHERE name = ?", part)
+    page = other._db.value("SELECT rootpage FROM sqlite_master WHERE name = ?", part)
     other.close()
     with path.open("r+b") as file:
         file.seek((page - 1) * 4096 if page else 0 if part == "header" else 100)
@@ -157,8 +157,8 @@ def test_a_restore_saves_the_newer_chats_of_a_damaged_database_that_is_open(home
     old = rich_chat()
     saved, newer = backup(home), rich_chat()
     restore(other.folder, backup(home))
-    page = other.db.value("SELECT rootpage FROM sqlite_master WHERE name = 'chats_by_folder'")
-    other.db.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+    page = other._db.value("SELECT rootpage FROM sqlite_master WHERE name = 'chats_by_folder'")
+    other._db.rows("PRAGMA wal_checkpoint(TRUNCATE)")
     with (other.folder / "pannier.db").open("r+b") as file:
         file.seek((page - 1) * 4096)
         file.write(b"\xff" * 60)

@@ -50,7 +50,7 @@ def test_an_import_allows_nothing_and_leaves_nothing_waiting(other, exported):
     exported["messages"][1]["rounds"][0]["calls"][0]["status"] = "waiting"
     reply = other.messages.all(import_chat(other, json.dumps(exported).encode()).id)[1]
     assert (reply.status, reply.calls[0].status) == ("stopped", "error")
-    assert not other.db.rows("SELECT * FROM grants")
+    assert not other._db.rows("SELECT * FROM grants")
     assert reply.settings.library == other.chats.get(reply.chat_id).settings.library == ""
 
 
@@ -128,5 +128,5 @@ def test_deleting_for_good_leaves_nothing_in_any_table_or_file(store, rich_chat,
 
 def test_every_table_with_a_part_of_a_chat_goes_when_the_chat_does(store):
     for table in store.archive.tables:
-        keys = store.db.rows("SELECT * FROM pragma_foreign_key_list(?)", table.name)
+        keys = store._db.rows("SELECT * FROM pragma_foreign_key_list(?)", table.name)
         assert not table.of_chat or any(key["on_delete"] == "CASCADE" for key in keys), table.name

@@ -57,7 +57,7 @@ def test_a_data_folder_and_a_backup_open_whole(home, ollama, source):
         assert_whole(store, chat_id)
         assert store.grants.holds(chat_id, Grant("host", "elsewhere"))
         assert [one.title for one in store.chats.deleted(9)] == ["A deleted chat"]
-        assert "by hand" in store.db.value("SELECT arguments FROM tool_calls WHERE chat_id IS NULL")
+        assert "by hand" in store._db.value("SELECT arguments FROM tool_calls WHERE chat_id IS NULL")
         assert engine.guest("abc").store.chats.search("quokkathird", 9)
         assert "box" in engine.servers.endpoints.all
         assert starting_settings(engine, user).temperature == 1.25

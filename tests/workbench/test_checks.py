@@ -37,7 +37,7 @@ def test_a_kept_reply_replays_the_same_prompts_and_runs_no_tool(
     assert ledger() == ["find A1", "cancel A1"]
     original, replayed = ([one["content"] for one in ollama.requests[at]["messages"]] for at in (3, 5))
     assert replayed == original
-    assert user.store.db.value("SELECT count(*) FROM chats") == 1
+    assert user.store._db.value("SELECT count(*) FROM chats") == 1
 
 
 def test_a_call_with_no_recording_fails_the_case_and_does_not_run(ollama, ledger, replay):

@@ -34,7 +34,7 @@ def test_the_winner_becomes_a_chat_and_other_runs_leave_nothing(compare, ollama,
     ollama.respond = lambda body: f"At {body['options']['temperature']:g}."
     compare(sweep(settings))
     run = compare(sweep(settings))
-    assert (user.store.db.value("SELECT count(*) FROM chats"), user.store.chats.recent(9)) == (1, [])
+    assert (user.store._db.value("SELECT count(*) FROM chats"), user.store.chats.recent(9)) == (1, [])
     chat = user.store.chats.get(run.choose(2))
     assert [message.text for message in user.store.messages.branch(chat.head_id)] == ["Hello", "At 1."]
     assert chat.settings.temperature == 1

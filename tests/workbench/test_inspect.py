@@ -17,7 +17,7 @@ LONG = "A long rule that takes a while to read. " * 100
 
 @pytest.fixture
 def db(user):
-    return user.store.db
+    return user.store._db
 
 
 def test_each_request_is_kept_exactly_as_sent(ask, ollama, db, ledger):
