@@ -61,7 +61,7 @@ async def add_notes(
     # Compaction comes first, so that what it takes out can be recalled for this very question.
     await hooks.make_room([])
     dialogue = hooks.dialogue()
-    reply.notes += await _from_memory(dialogue, question.text, indexer, hooks.room(), is_draft=False)
+    reply.notes += await _from_memory(dialogue, question.text, reply.notes, indexer, hooks.room(), is_draft=False)
 
 
 async def draft_notes(
@@ -84,7 +84,7 @@ async def draft_notes(
         notes += await briefing.notes(dialogue.past.notes, room())
     if library := indexer.opened(_folder(dialogue, indexer)):
         notes += await _from_library(dialogue, library, draft, indexer, room())
-    return notes + await _from_memory(dialogue, draft, indexer, room(), is_draft=True)
+    return notes + await _from_memory(dialogue, draft, notes, indexer, room(), is_draft=True)
 
 
 def _held_back(dialogue: Dialogue, room: int) -> list[WireMessage]:
@@ -160,11 +160,14 @@ async def _from_library(dialogue: Dialogue, library: Library, question: str, ind
     return [Note(source="attached", label="The library has no passage on this.", text="")] * is_own
 
 
-async def _from_memory(dialogue: Dialogue, question: str, indexer: Indexer, room: int, is_draft: bool) -> list[Note]:
+async def _from_memory(
+    dialogue: Dialogue, question: str, beside: list[Note], indexer: Indexer, room: int, is_draft: bool
+) -> list[Note]:
     memory, store, notes = dialogue.memory, dialogue.user.store, []
     if memory.past.compaction.id:
         index = store.indexes.compacted(memory.chat_id, memory.past.compaction)
-        notes += await asyncio.to_thread(recall.recall, memory, question, room, await indexer.nearest(index, question))
+        nearest, spent = await indexer.nearest(index, question), sum(dialogue.counter.text(one.text) for one in beside)
+        notes += await asyncio.to_thread(recall.recall, memory, question, room, nearest, spent)
         if not is_draft:
             await indexer.embed((dialogue.user.id, memory.chat_id, "messages"), index)
     chat = store.chats.get(memory.chat_id)

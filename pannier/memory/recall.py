@@ -19,6 +19,7 @@ OPENING = "Earlier I told you:"
 CLOSING = "If that helps, answer with the exact details from it:"
 # Every recalled token is read before the first token of the answer.
 MAX_TOKENS = 350
+TOLD_TOKENS = 100  # for what the user stated, however much files take
 LEAD_TOKENS, QUOTE_TOKENS = 20, 4
 LISTED_CHATS = 4
 
@@ -51,8 +52,12 @@ class OtherChats(NamedTuple):
     is_dated: bool
 
 
-def recall(memory: Memory, question: str, room: int, nearest: Mapping[int, float]) -> list[Note]:
-    """Returns at most one note. It keeps the chat's order, so that a correction follows what it corrects."""
+def recall(memory: Memory, question: str, room: int, nearest: Mapping[int, float], spent: int = 0) -> list[Note]:
+    """Returns at most one note. It keeps the chat's order, so that a correction follows what it corrects.
+
+    Args:
+        spent: The tokens of files that already stand beside the question. They count against recall's own.
+    """
     compaction, asked = memory.past.compaction, set(terms(asked_part(question)))
     results = "".join(call.result for _, reply in memory.past.turns for call in reply.calls)
 
@@ -69,7 +74,9 @@ def recall(memory: Memory, question: str, room: int, nearest: Mapping[int, float
     if hits and hits[0].score >= 1 and is_told(hits[0].passage):
         # The user's own statement has all of the question. Of the talk around it, only a correction could matter.
         hits = [hit for hit in hits if hit.score >= 1 or is_told(hit.passage)]
-    chosen = _choose(memory, hits, room)
+    if MAX_TOKENS - spent < TOLD_TOKENS:
+        hits = [hit for hit in hits if found.is_sure and is_told(hit.passage)]
+    chosen = _choose(memory, hits, min(room, max(MAX_TOKENS - spent, TOLD_TOKENS)))
     label = shorten(" · ".join(hit.passage.text for hit in chosen), 200)
     return [Note(source="recalled", label=label, text=f"{_retold(chosen)}\n{CLOSING}")] if chosen else []
 

@@ -30,7 +30,7 @@ BEFORE, BEFORE_REACH = 0.7, 500
 MEANING_WEIGHT = 1.0
 # In share of the question's words, or in closeness. A weak share counts if the index knows most of the other words.
 SURE, FAIR, WEAK = 0.5, 0.4, 0.2
-# A sentence is sent if it has this share of the best one's score, and up to RISE more where that holds the whole question.
+# A sentence is sent if it has this share of the best one's score, and up to RISE more if that is a full match.
 LEAST, RISE = 0.3, 0.35
 RARE = 0.2  # of the question's weight, from which one word counts as a thing that it is about
 MAX_THINGS = 5

@@ -1,6 +1,7 @@
 import pytest
 
 from pannier.core.messages import Message
+from pannier.documents.intake import attach
 from pannier.memory.details import find_details, missing_from
 from tests.memory.chats import Chatter, text_of
 from tests.support.app import until
@@ -37,6 +38,15 @@ def test_a_fact_in_other_words_is_found_by_its_meaning(chat, ollama):
     chat.ask("Hello")
     until(lambda: not chat.engine.indexer.is_at((chat.engine.owner.id, chat.id, "messages")))
     assert "Herbert" in recalled(chat, "What is the pet's name?")
+
+
+def test_recall_leaves_the_tokens_beside_a_question_to_its_file(chat):
+    chat.add(("Where does the zeppelin land?", "The zeppelin lands in a field."), ("My zeppelin is red.", "Noted."))
+    chat.fill(40)
+    log = "".join(f"The zeppelin flew round {number} of the lake.\n" for number in range(400))
+    file = attach(chat.store, chat.id, "log.txt", log.encode())
+    _, recalled = chat.conversation.send("Which zeppelin?", chat.settings, [file]).wait(60).notes
+    assert "is red" in recalled.text and "field" not in recalled.text
 
 
 def test_a_recalled_question_brings_its_answer(chat):
