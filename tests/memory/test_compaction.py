@@ -210,7 +210,7 @@ def test_purging_a_chat_removes_its_memory(chat):
     chat.idle()
     chat.store.chats.purge(chat.id)
     assert [
-        chat.store.db.value(f"SELECT count(*) FROM {name}") for name in ("compactions", "compaction_details", "pins")
+        chat.store._db.value(f"SELECT count(*) FROM {name}") for name in ("compactions", "compaction_details", "pins")
     ] == [0] * 3
 
 

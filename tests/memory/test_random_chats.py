@@ -101,7 +101,7 @@ def test_random_chats(chat, ollama, monkeypatch, seed):
         walk.random.choice(steps)()
 
     assert not faults
-    assert chat.store.db.value("SELECT count(*) FROM compactions")
+    assert chat.store._db.value("SELECT count(*) FROM compactions")
     for body in ollama.requests:
         assert body["truncate"] is False
         assert ollama.count(body) <= body["options"]["num_ctx"]
