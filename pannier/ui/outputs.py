@@ -23,16 +23,17 @@ _PLOTLY_MAPS = ("geo", "map", "choropleth")
 
 def show_outputs(store: Store, call: Call, key: str) -> None:
     """`key` tells this call from the others on the page."""
+    has_table = any(output.kind == "table" for output in call.outputs)  # its download then stands for a chart's
     for number, output in enumerate(call.outputs):
         name = f"output_{key}_{number}"
         with st.container(key=name, gap="xsmall"):
             try:
-                _show(output, store, name)
+                _show(output, store, name, with_csv=output.kind == "table" or not has_table)
             except Exception:  # an imported chat can hold anything, and must still open
                 st.caption(plain(f"The {output.kind} {output.name} is missing or damaged."))
 
 
-def _show(output: Output, store: Store, key: str) -> None:
+def _show(output: Output, store: Store, key: str, *, with_csv: bool) -> None:
     if output.kind == "file":
         _download(output.name, output.name, lambda: store.outputs.read(output), key)
     elif output.kind == "image":
@@ -42,7 +43,7 @@ def _show(output: Output, store: Store, key: str) -> None:
         table, rows = _shown_part(store, output, str(store.folder), output.id)
         if output.kind == "table" or rows > MAX_CHARTED_ROWS or not _chart(table, output.name or "A chart", key):
             _table(table, output, rows)
-        if rows:
+        if rows and with_csv:
             _download("CSV", f"{output.name or output.kind}.csv", lambda: _csv(store, output), key)
 
 

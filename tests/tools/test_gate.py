@@ -196,4 +196,4 @@ def test_a_chat_purged_during_a_call_leaves_nothing_in_the_log(engine, conversat
     until(lambda: job.asked)
     engine.owner.store.chats.purge(conversation.chat_id)
     assert answer(job, "deny").calls[1].status == "denied"
-    assert (logged(), engine.owner.store.db.value("SELECT count(*) FROM tool_results")) == ([], 0)
+    assert (logged(), engine.owner.store._db.value("SELECT count(*) FROM tool_results")) == ([], 0)
