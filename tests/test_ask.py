@@ -2,9 +2,13 @@ import json
 import subprocess
 import sys
 
+import psutil
 import pytest
 
+from tests.support.app import until
 from tests.support.scripted import Say, model
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and prlimit")
 
 
 def test_each_message_is_a_turn_of_one_chat(ollama, cli):
@@ -59,6 +63,7 @@ def test_piped_input_is_attached_and_the_chat_can_be_continued(ollama, cli):
     assert (system, "Sales fell" in question, rest[0], rest[1][-4:]) == ("Be odd.", True, "OK.", "Why?")
 
 
+@linux_only
 def test_an_idle_input_is_passed_over_but_a_slow_pipeline_is_awaited(ollama):
     ask = [sys.executable, "-m", "pannier", "ask", "--no-tools", "Sum up"]
     with subprocess.Popen(ask, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as idle:
@@ -89,3 +94,17 @@ def test_a_folder_is_searched_and_an_unsupported_figure_is_named(ollama, cli, tm
     done = cli("ask", "--json", "--no-tools", "--attach", tmp_path / "papers", "What is the hotel limit?")
     assert {one["text"]: one["supported"] for one in json.loads(done.stdout)["figures"]} == {"140": True, "975": False}
     assert done.stderr.strip().endswith(": 975")
+
+
+@linux_only
+def test_a_reply_that_cannot_be_stored_stays_in_view_and_fails(ollama):
+    ollama.say(answer := Say("Worth keeping", hold_after=1))
+    ask = [sys.executable, "-m", "pannier", "ask", "--no-tools", "Hi"]
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(ask, text=True, **pipes) as process:
+        until(lambda: ollama.requests)
+        psutil.Process(process.pid).rlimit(psutil.RLIMIT_FSIZE, (0, 0))  # as a full disk, for this process alone
+        answer.release.set()
+        out, errors = process.communicate(timeout=60)
+    assert (process.returncode, out, len(errors.splitlines())) == (1, "Worth keeping\n", 1)
+    assert "disk" in errors

@@ -53,7 +53,7 @@ class Keys:
         return private_file.load(self._path, _Saved, "make new keys").keys
 
     def all(self) -> list[Key]:
-        return self._given + self.saved()
+        return self.saved() + self._given
 
     def find(self, secret: str) -> Key | None:
         return next((key for key in self.all() if key.id == _hash(secret)), None)

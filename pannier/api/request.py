@@ -165,15 +165,7 @@ class ChatRequest(BaseModel):
         return tools
 
     def own_tools(self) -> list[Tool]:
-        try:
-            return [
-                Tool(
-                    one.name, one.description or "", inline_references(one.parameters or {"type": "object"}), _hand_over
-                )
-                for one in (item.function for item in self.tools)
-            ]
-        except ValueError as error:
-            raise ApiError(f"A tool cannot be offered, as {error}.", param="tools") from error
+        return [_as_tool(item.function) for item in self.tools]
 
     def exchanges(self) -> list[Exchange]:
         """Returns the chat as turns. The last is the one to answer, with its calls so far."""
@@ -199,6 +191,16 @@ class ChatRequest(BaseModel):
         if turns[-1].answer or turns[-1] == Exchange():
             raise ApiError("The messages must end with one from the user, or with a tool's result.", param="messages")
         return turns
+
+
+def _as_tool(function: _Function) -> Tool:
+    try:
+        parameters = inline_references(function.parameters or {"type": "object"})
+        tool = Tool(function.name, function.description or "", parameters, _hand_over)
+        tool.definition()  # reads the whole schema, in a hundredth of the time that a validator takes
+    except (ValueError, TypeError, AttributeError) as error:
+        raise ApiError(f"The parameters of {function.name} are no usable JSON schema.", param="tools") from error
+    return tool
 
 
 def _as_call(item: _FunctionItem) -> Call:

@@ -172,6 +172,7 @@ def test_errors_have_openais_shape_and_status(create, ollama):
         ({"model": "preset/absent"}, 404, "shop"),
         ({"temperature": 9}, 400, "temperature"),
         ({"n": 2}, 400, "n:"),
+        ({"tools": [{"function": {"name": "t", "parameters": {"properties": {"a": {"anyOf": 5}}}}}]}, 400, "schema"),
         ({"tool_choice": "required"}, 400, "tool_choice"),
         ({"messages": [user("Hi"), calling, user("So?")]}, 400, "needs a tool message"),
         ({"messages": [{"role": "tool", "tool_call_id": "c", "content": "x"}]}, 400, "must follow"),
