@@ -13,6 +13,8 @@ from typing import BinaryIO
 
 from pannier.core.errors import PannierError
 from pannier.core.text import storable
+from pannier.documents.folder import is_key_file
+from pannier.store.database import Damaged
 from pannier.store.files import DATABASE_NAME, SIDE_FILES, copy_database, is_database, is_sound
 
 MANIFEST = "pannier-backup.json"
@@ -24,13 +26,13 @@ _SECRET, _REMADE = "may hold secrets", "can be made or downloaded again"
 NEVER_HELD = {"secrets": _SECRET, DAMAGED: "holds damaged databases"} | dict.fromkeys(
     ("ollama", "models", "downloads", "cache", "libraries"), _REMADE
 )
-# Names at any depth.
+# Names at any depth, beside the key files that no model may read either.
 _NAMES = {
-    _SECRET: ".env .env[._-]* *.env .envrc secrets.toml credentials credentials.json client_secret*.json .netrc _netrc "
-    ".pgpass .npmrc .pypirc .git-credentials .ssh .aws .gnupg id_rsa id_dsa id_ecdsa id_ed25519 *.pem *.p12 *.pfx",
+    _SECRET: ".env[._-]* .envrc .npmrc .pypirc .ssh .aws .gnupg",
     _REMADE: "__pycache__ .venv",
     "is a repository's history, whose settings may hold secrets": ".git",
 }
+_OURS = {"presets", "templates", "checks"}  # where reset-password.yaml is no secret
 _SAMPLES = (".example", ".sample", ".template")
 
 
@@ -84,7 +86,10 @@ def _reason_to_leave_out(path: Path, inside: PurePath) -> str:
         return "is a link, which may lead to a secret"
     if storable(name) != name:
         return "has a name that is not UTF-8"
-    return "" if (path.is_file() or path.is_dir()) and os.access(path, os.R_OK) else "cannot be read"
+    if not ((path.is_file() or path.is_dir()) and os.access(path, os.R_OK)):
+        return "cannot be read"
+    is_ours = path.name == DATABASE_NAME or _OURS.intersection(inside.parts[-2:-1])
+    return _SECRET if path.is_file() and not is_ours and is_key_file(path) else ""
 
 
 def write_backup(home: Path, file: BinaryIO) -> Contents:
@@ -99,11 +104,10 @@ def write_backup(home: Path, file: BinaryIO) -> Contents:
 
 
 def _add(archive: zipfile.ZipFile, path: Path, name: str) -> None:
-    if is_database(path) and is_sound(path):
-        with tempfile.TemporaryDirectory() as folder:
-            copy_database(path, Path(folder, "copy"))
-            archive.write(Path(folder, "copy"), name)
-    elif path.name == DATABASE_NAME:
+    if path.name == DATABASE_NAME and not is_sound(path):
         raise PannierError(f"{path} is damaged; run `pannier restore` on an earlier backup, or move it aside.")
-    else:
-        archive.write(path, name)
+    if is_database(path):
+        with suppress(Damaged), tempfile.TemporaryDirectory() as folder:  # another's damaged file goes in as it is
+            copy_database(path, Path(folder, "copy"))
+            return archive.write(Path(folder, "copy"), name)
+    return archive.write(path, name)

@@ -21,7 +21,7 @@ from pannier.export.backup import DAMAGED, MANIFEST, NEVER_HELD, VERSION
 from pannier.store import Store
 from pannier.store.archive import WholeChat
 from pannier.store.database import Damaged
-from pannier.store.files import DATABASE_NAME, SIDE_FILES, digest_rows, is_database, is_sound, set_aside
+from pannier.store.files import DATABASE_NAME, SIDE_FILES, digest_rows, is_sound, set_aside
 
 MAX_FILES = 100_000
 MAX_MANIFEST_BYTES = 50_000_000
@@ -161,4 +161,4 @@ def _merge_file(home: Path, stage: Path, name: str, restored: Restored) -> None:
 
 
 def _digest(path: Path) -> str:
-    return digest_rows(path) if is_database(path) and is_sound(path) else file_digest(path)
+    return digest_rows(path) or file_digest(path)

@@ -69,7 +69,7 @@ def _preset(turns: list[tuple[str, str]], parameters: dict[str, Any], lost: list
 
 
 def _from_modelfile(text: str, label: str, notes: list[str]) -> Preset:
-    turns, parameters, lost, model, at = [], {}, [], "", 0
+    turns, parameters, lost, model, at = list[tuple[str, str]](), {}, [], "", 0
     end = len(text.rstrip())
     while at < end:
         if not (found := _INSTRUCTION.match(text, at)):
@@ -93,7 +93,7 @@ def _from_modelfile(text: str, label: str, notes: list[str]) -> Preset:
 def _from_prompty(front: str, body: str, label: str, notes: list[str]) -> Preset:
     try:
         about = yaml.safe_load(front) or {}
-        model = about.get("model") if isinstance(about.get("model"), dict) else {}
+        model = about["model"] if isinstance(about.get("model"), dict) else {}
         parameters, values = dict(model.get("parameters") or model.get("options") or {}), _input_values(about)
     except (yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError, RecursionError) as error:
         raise PannierError(f"The head of {label} cannot be read ({shorten(str(error), 120)}); correct it.") from error

@@ -43,13 +43,15 @@ def copy_database(path: Path, copy: Path) -> None:
         db.backup(target)
 
 
-def digest_rows(path: Path) -> str:
-    """Two copies of one database can differ byte for byte."""
+def digest_rows(path: Path) -> str | None:
+    """Two copies of one database can differ byte for byte. Returns None for a file whose rows cannot be read."""
     digest = hashlib.sha256()
-    with _opened(path) as db:
-        for statement in db.iterdump():
-            digest.update(statement.encode())
-    return digest.hexdigest()
+    if is_database(path):
+        with suppress(sqlite3.Error), closing(sqlite3.connect(path, timeout=30)) as db:
+            for statement in db.iterdump():
+                digest.update(statement.encode())
+            return digest.hexdigest()
+    return None
 
 
 def set_aside(path: Path, folder: Path) -> None:

@@ -106,8 +106,17 @@ def test_a_bad_backup_changes_nothing(home, other, rich_chat, tmp_path):
 
 
 def test_a_backup_keeps_every_file_or_says_why_not(home, store, other):
-    kept = ["travel-journal/day1.txt", "Thumbs.db", "uv.lock", "brick-wal", "models/a.txt", ".env.example", "empty.db"]
-    secret = [".env.local", "prod.env", "keys/id_rsa", ".ENV", ".ssh"]
+    kept = [
+        "travel-journal/day1.txt",
+        "Thumbs.db",
+        "uv.lock",
+        "brick-wal",
+        "models/a.txt",
+        ".env.example",
+        "empty.db",
+        "presets/reset-password.yaml",
+    ]
+    secret = [".env.local", "prod.env", "keys/id_rsa", ".ENV", ".ssh", "credentials.json", ".netrc"]
     for name in kept + secret:
         write(home / "workspace" / name, "" if name == "empty.db" else name)
     with closing(sqlite3.connect(home / "workspace" / "notes.data", isolation_level=None)) as open_database:
