@@ -6,6 +6,7 @@ running. This runs as a script and imports nothing of Pannier's, which keeps it 
 
 import contextlib
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -43,6 +44,9 @@ def stop(server: psutil.Process) -> None:
         for process in family:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
+    if hasattr(os, "killpg"):  # the runners of an Ollama that was killed are no longer its children
+        with contextlib.suppress(OSError):
+            os.killpg(server.pid, signal.SIGKILL)
 
 
 def stop_orphan(record: Path) -> None:
@@ -56,7 +60,7 @@ def stop_orphan(record: Path) -> None:
 def supervise(folder: Path, program: str) -> None:
     record = folder / "process.json"
     stop_orphan(record)
-    server = psutil.Popen([program, "serve"], stdout=sys.stdout, stderr=subprocess.STDOUT)
+    server = psutil.Popen([program, "serve"], stdout=sys.stdout, stderr=subprocess.STDOUT, start_new_session=True)
     try:
         record.write_text(json.dumps([server.pid, server.create_time()]))
         while server.poll() is None:

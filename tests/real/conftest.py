@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import socket
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from filelock import FileLock
 
 import pannier.setup
 from pannier.setup.managed import ManagedOllama
+from tests.support.app import until
 
 REPO = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -55,3 +57,23 @@ def ollama(real_ollama, monkeypatch):
 @pytest.fixture
 def settings(settings, real_ollama):
     return settings.changed(model=real_ollama.model, temperature=0, max_tokens=24, context=2048)
+
+
+@pytest.fixture
+def serve():
+    """Runs a program until the test ends, and waits for it to listen on a port."""
+    started = []
+
+    def listens(port):
+        assert started[-1].poll() is None
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    def start(port, *command):
+        started.append(subprocess.Popen(list(map(str, command))))
+        until(lambda: listens(port), 120)
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
