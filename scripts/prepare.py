@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 CONSTRAINTS = "constraints.txt"  # the versions that the tests passed with
+NEWEST_PYTHON = (3, 14)  # that all of those have wheels for
 
 
 def succeeds(*command: object) -> bool:
@@ -49,8 +50,12 @@ def install(*lists: str) -> None:
     make_venv()
     # Python compiles the few modules that are used as it imports them; compiling all would double the wait.
     options = ["--quiet", "--no-compile", "--prefer-binary", "--disable-pip-version-check", "--editable", "."]
-    files = [f"--constraint={CONSTRAINTS}", *(f"--requirement={name}" for name in lists)]
-    if not succeeds(PYTHON, "-m", "pip", "install", *options, *files):
+    options += [f"--requirement={name}" for name in lists]
+    if sys.version_info[:2] <= NEWEST_PYTHON:
+        options.append(f"--constraint={CONSTRAINTS}")
+    else:
+        print("Pannier is untested on this Python, so it takes the newest libraries that fit.", file=sys.stderr)
+    if not succeeds(PYTHON, "-m", "pip", "install", *options):
         sys.exit(
             "The libraries could not be installed; see pip's message above, check the network, and run this again."
         )

@@ -58,6 +58,10 @@ class Request:
     options: Json = field(default_factory=dict)  # further sampling options by Ollama's names, such as stop
     prefill: str | None = None  # the reply begins with this, without thinking; only what follows is streamed
 
+    @property
+    def images(self) -> list[str]:
+        return [image for message in self.messages for image in message.get("images", [])]
+
 
 @dataclass
 class Chunk:

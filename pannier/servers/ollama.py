@@ -24,6 +24,7 @@ from pannier.core.text import shorten
 from pannier.servers.base import Chunk, Json, ModelInfo, Request, count_in, text_in
 from pannier.servers.http import QUICK_SECONDS, SLOW_SECONDS, Connection, Key
 from pannier.servers.ollama_client import connect
+from pannier.servers.prefill import with_prefill
 from pannier.servers.queue import Queue
 
 if TYPE_CHECKING:
@@ -39,7 +40,6 @@ FORMAT_MENDED = (0, 31, 2)
 # A model that cannot stop thinking gets these tokens on top, or its thoughts would use up a short answer's limit.
 LOW_THINKING_TOKENS = 512
 RENDERINGS_KEPT = 8
-MARK = "PannierEndOfMessage"
 # Ollama's move to llama.cpp's file format leaves such a second name for a model.
 _INTERNAL_NAME = re.compile(r"(.*/)?llamacpp:(sha256[-:])?[0-9a-f]{8,}")
 
@@ -131,8 +131,7 @@ class Ollama:
 
     def can_prefill(self, request: Request) -> bool:
         """A prefill needs the prompt as text, which a cloud model does not give and images are no part of."""
-        has_images = any(message.get("images") for message in request.messages)
-        return self._runs(request.model) and not (has_images or "levels" in request.model.capabilities)
+        return self._runs(request.model) and not (request.images or "levels" in request.model.capabilities)
 
     def _runs(self, model: ModelInfo) -> bool:
         return model.remote_host == self.http.remote_host
@@ -178,11 +177,11 @@ class Ollama:
         if request.prefill is None and not await self._loses_format(request):
             return "api/chat", body
         # The same prompt, sent raw, keeps both the grammar and the cached prefix.
-        images = [image for message in request.messages for image in message.get("images", [])]
         kept = {name: value for name, value in body.items() if name not in ("messages", "tools")}
         if "think" in kept:
             kept["think"] = False  # left out, it would be on
-        return "api/generate", kept | {"prompt": await self._render(request), "raw": True, "images": images}
+        prompt = await with_prefill(request, self._rendering)
+        return "api/generate", kept | {"prompt": prompt, "raw": True, "images": request.images}
 
     async def _loses_format(self, request: Request) -> bool:
         model = request.model
@@ -193,21 +192,7 @@ class Ollama:
     async def render(self, request: Request) -> str:
         if request.model.remote_host:
             raise ServerError("Rendering would send the prompt off this machine, so only the messages are shown.")
-        return await self._render(request)
-
-    async def _render(self, request: Request) -> str:
-        if request.prefill is None:
-            return await self._rendering(request)
-        plain = replace(request, prefill=None, think=False)
-        if not (request.think and "thinking" in request.model.capabilities):
-            return await self._rendering(plain) + request.prefill
-        # Some templates say at their top whether to think. That top is cached, so only the end may say not to.
-        last = request.messages[-1].copy()
-        text = last["content"].rstrip()
-        last["content"] = text + MARK + last["content"][len(text) :]
-        marked = replace(plain, messages=[*request.messages[:-1], last])
-        start = (await self._rendering(replace(marked, think=True))).rpartition(MARK)[0]
-        return start + (await self._rendering(marked)).rpartition(MARK)[2] + request.prefill
+        return await with_prefill(request, self._rendering)
 
     async def _rendering(self, request: Request) -> str:
         # An Ollama too old to know the flag answers instead; one token keeps that short.

@@ -14,6 +14,7 @@ from pannier.servers.base import Chunk, Json, ModelInfo, Request, count_in
 from pannier.servers.http import Connection, Key
 from pannier.servers.ollama import UNKNOWN_WINDOW, Ollama
 from pannier.servers.openai_wire import Answer, chat_body, software
+from pannier.servers.prefill import with_prefill
 from pannier.servers.queue import Queue
 from pannier.store.preferences import Preferences
 
@@ -22,6 +23,7 @@ SLOTS = 4
 # They run their models themselves. Any other may be a gateway, and pass a prompt on from this machine.
 _ENGINES = ("llamacpp", "vllm")
 _WINDOW_FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length", "max_input_tokens")
+_ONLY_FOR_CHAT = ("messages", "tools", "tool_choice", "response_format", "logprobs", "top_logprobs")
 _NOT_FOR_CHAT = re.compile(r"rerank|whisper|\btts\b|dall-e|moderation", re.I)
 
 
@@ -101,7 +103,7 @@ class OpenAICompatible:
         ]
 
     def can_prefill(self, request: Request) -> bool:
-        return False
+        return software(request.model) == "llamacpp" and not (request.model.remote_host or request.images)
 
     def body(self, request: Request) -> Json:
         return adapting.adapted(chat_body(request), adapting.learned(self._preferences, request.model))
@@ -138,7 +140,7 @@ class OpenAICompatible:
         names = list(known)
         while True:
             body = adapting.adapted(chat_body(request), names)
-            lines = self.http.lines("chat/completions", body)
+            lines = self.http.lines(*await self._route(request, body))
             try:
                 first = await anext(lines, b"")
             except Refused as refusal:
@@ -150,6 +152,14 @@ class OpenAICompatible:
                 if names != known:  # only now is it sure that they helped
                     adapting.remember(self._preferences, request.model, names)
                 return first, lines
+
+    async def _route(self, request: Request, body: Json) -> tuple[str, Json]:
+        if request.prefill is None:
+            return "chat/completions", body
+        # In a chat, llama.cpp refuses a prefill together with a schema.
+        kept = {name: value for name, value in body.items() if name not in _ONLY_FOR_CHAT}
+        given = {"prompt": await self.render(request), "logprobs": request.logprobs, "json_schema": request.format}
+        return "completions", kept | {name: value for name, value in given.items() if value}
 
     def _notices(self, request: Request) -> list[str]:
         """Tells of each change once in a run, and again when the user gives another value that is not sent."""
@@ -164,6 +174,9 @@ class OpenAICompatible:
     async def render(self, request: Request) -> str:
         if request.model.remote_host or software(request.model) != "llamacpp":
             raise ServerError(f"{self.http.name} is not asked to render prompts, so only the messages are shown.")
+        return await with_prefill(request, self._rendering)
+
+    async def _rendering(self, request: Request) -> str:
         return str((await self.http.json(f"{self._root}/apply-template", self.body(request)))["prompt"])
 
     async def embed(self, model: ModelInfo, texts: list[str]) -> list[list[float]]:

@@ -31,6 +31,8 @@ def chat_body(request: Request) -> Json:
         "max_tokens": request.max_tokens,
     }
     body |= {name: value for name, value in request.options.items() if name in _STANDARD_OPTIONS}
+    if request.prefill:
+        body["messages"].append({"role": "assistant", "content": request.prefill})
     if request.tools:
         body["tools"] = [_tool(tool["function"], names) for tool in request.tools] if is_service else request.tools
     if request.format:
@@ -111,7 +113,7 @@ def _calls(message: WireMessage, model: ModelInfo, names: dict[str, str], ids: d
     unused, calls = list(opaque.get("calls", [])), []
     for call in message["tool_calls"]:
         name, arguments = call["function"]["name"], json.dumps(call["function"]["arguments"], ensure_ascii=False)
-        own = next((unused.pop(place)[1] for place, (made, _) in enumerate(unused) if made == name), {})
+        own: Json = next((unused.pop(place)[1] for place, (made, _) in enumerate(unused) if made == name), {})
         function = {"name": names[name], "arguments": arguments}
         calls.append({"id": call["id"], **own, "type": "function", "function": function})
         ids[call["id"]] = calls[-1]["id"]
@@ -145,7 +147,7 @@ class Answer:
             self._add_detail(detail)
         self._reasoning += text_in(delta, "reasoning_content")
         chunk = Chunk(
-            text=_text(delta.get("content")) or text_in(delta, "refusal"),
+            text=_text(delta.get("content")) or text_in(delta, "refusal") or text_in(choice, "text"),
             thinking=text_in(delta, "reasoning_content") or text_in(delta, "reasoning"),
             logprobs=(choice.get("logprobs") or {}).get("content") or [],
         )

@@ -137,4 +137,4 @@ def test_llama_cpp_with_the_models_jinja_template(real_ollama, engine, plugins, 
     (plugins / "parcels.py").write_text(PLUGIN)
     reply = ask(QUESTION, model="cpp::smol", tool_choice="required", max_tokens=48)
     assert [call.status for call in reply.calls] == ["ok"], reply.error
-    assert reply.text
+    assert "Lisbon" in reply.text

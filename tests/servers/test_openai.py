@@ -112,3 +112,15 @@ def test_a_tool_runs_and_its_result_goes_back(openai, ask, plugins, arguments):
     assert ([call.result for call in reply.calls], reply.text) == (["4"], "It is 4.")
     call, result = openai.requests[-1]["messages"][-2:]
     assert (result["tool_call_id"], result["content"]) == (call["tool_calls"][0]["id"], "4")
+
+
+def test_llama_cpp_goes_on_from_a_prefill_under_a_schema(openai, add, complete):
+    openai.entries = [{"id": "big", "owned_by": "llamacpp"}]
+    openai.routes["/apply-template"] = lambda handler, body: handler.send_json({"prompt": openai.render(body)})
+    openai.routes["/v1/completions"] = openai.routes["/v1/chat/completions"]
+    openai.streams.append([{"choices": [{"text": "4", "finish_reason": "stop"}]}])
+    add(name="cpp")
+    assert complete("cpp::big", prefill="a=", format={"type": "integer"}, logprobs=3).text == "4"
+    (body,) = openai.requests
+    assert body["prompt"].endswith("Hi<|im_end|>\n<|im_start|>assistant\na=")
+    assert (body["json_schema"], body["logprobs"]) == ({"type": "integer"}, 3)

@@ -9,7 +9,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from pannier.servers.ollama import MARK
+from pannier.servers.prefill import MARK
 
 
 @dataclass
