@@ -62,7 +62,7 @@ def line(icon: str, text: str, look: str = "", after: str = "") -> str:
 
 
 def step(icon: str, title: str, detail: str, body: str, aside: str = "", look: str = "") -> str:
-    """Returns a folded row. `body` is HTML; the rest is text."""
+    """Returns a row that opens on a click. `body` is HTML; the rest is text."""
     return (
         f'<details class="pn-step {look}"><summary data-icon="{icon}"><b>{escape(title)}</b>'
         f"<span>{escape(detail)}</span><small>{escape(aside)}</small></summary><div>{body}</div></details>"

@@ -11,6 +11,7 @@ from pannier.core.settings import ToolMode
 from pannier.prompts.presets import apply_preset, preset_names
 from pannier.servers.base import ModelInfo
 from pannier.ui import server, session
+from pannier.ui.layout import dialog_is_open
 from pannier.ui.mirror import mirrored
 from pannier.ui.text import plain
 
@@ -26,7 +27,7 @@ def model_label(model: ModelInfo) -> str:
 
 
 def show_settings() -> None:
-    if st.session_state.pop("redraw_page", False):
+    if st.session_state.pop("redraw_page", False) and not dialog_is_open():
         st.rerun()
     settings = session.settings()
     model = _show_model()

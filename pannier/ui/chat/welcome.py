@@ -24,6 +24,8 @@ WITHOUT_TOOLS = (
 )
 # This tool's own example asks about someone who is not in its table.
 _BETTER_EXAMPLES = {"find_customer_by_email": "What is the plan of bob@demo.local?"}
+_TOUR_TIP = "A lookup, an approval, a table, a chart, a compaction and a comparison, all run on your model."
+_TOUR = markup.text_button("tour", 0, "Take the tour", "pn-start", icon="route", tip=_TOUR_TIP)
 
 
 class Suggestion(NamedTuple):
@@ -74,6 +76,6 @@ def show_welcome(dialogue: Dialogue) -> None:
         place = f"at {escape(dialogue.model.remote_host)}" if dialogue.model.remote_host else "locally"
         text = f"<b>{escape(dialogue.model.label)}</b> runs {place}. "
         text += "You see all that it reads and every tool that it calls."
-    tip = "A lookup, an approval, a table, a chart, a compaction and a comparison, all run on your model."
-    tour = "" if published else markup.text_button("tour", 0, "Take the tour", "pn-start", icon="route", tip=tip)
-    st.html(f'<div class="pn-welcome"><h1>{escape(title)}</h1><p dir="auto">{text}</p><div>{buttons}</div>{tour}</div>')
+    tour = "" if published or session.engine().options.no_tools else _TOUR
+    heading = f'<h1>{escape(title)}</h1><p dir="auto">{text}</p>'
+    st.html(f'<div class="pn-welcome">{heading}<div>{buttons}</div>{tour}</div>')
