@@ -3,9 +3,9 @@
 export default function ({ data, parentElement, setTriggerValue }) {
   const box = parentElement.querySelector(".pn-table");
   const buttons = () => [...box.querySelectorAll("button")];
-  if (box.drawn !== data) {
+  if (box.drawn !== data.html) {
     const focused = buttons().indexOf(document.activeElement);
-    box.innerHTML = box.drawn = data;
+    box.innerHTML = box.drawn = data.html;
     buttons()[focused]?.focus({ preventScroll: true });
   }
   box.onclick = ({ target }) => {

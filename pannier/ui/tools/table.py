@@ -19,7 +19,8 @@ def _component() -> Callable[..., Any]:
 
 def show_table(key: str, head: Iterable[str], rows: Iterable[str], on_pick: Callable[[Any], None]) -> None:
     """`head` and `rows` are HTML, made by the functions below, which escape all text."""
-    _component()(key=key, data=table(head, rows), on_pick_change=lambda: on_pick(st.session_state[key]["pick"]))
+    data = {"html": table(head, rows)}  # of a bare text, Streamlit would import pandas to ask if it is a frame
+    _component()(key=key, data=data, on_pick_change=lambda: on_pick(st.session_state[key]["pick"]))
 
 
 def table(head: Iterable[str], rows: Iterable[str]) -> str:
