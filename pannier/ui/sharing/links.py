@@ -50,7 +50,7 @@ def _show_link(access: SharedAccess, link: Link) -> None:
         tools = counted(len(assistant.tool_keys), "tool")
         facts[:0] = [f"preset {assistant.preset}", assistant.model.removesuffix(":latest"), tools]
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.html(_qr_code(url), width="content")
+        st.html(_qr_code(url), width=128)
         with st.container(gap="xsmall"):
             st.markdown(f"**{plain(link.name)}**&emsp;:small[{plain(' · '.join(facts))}]")
             show_code(url)
