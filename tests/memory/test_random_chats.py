@@ -6,7 +6,7 @@ import random
 import pytest
 
 from pannier.chat import upkeep
-from pannier.chat.turn import Turn
+from pannier.chat.requester import Requester
 from pannier.core.errors import PannierError
 from tests.memory.chats import PROSE, is_summary_request
 from tests.support.scripted import Say
@@ -72,7 +72,7 @@ class Walk:
 
 @pytest.mark.parametrize("seed", range(6))
 def test_random_chats(chat, ollama, monkeypatch, seed):
-    faults, send = [], Turn.send
+    faults, send = [], Requester.send
 
     async def checked(turn, prompt, purpose, *arguments, **changes):
         dialogue, text = turn.dialogue, "\n".join(message["content"] for message in prompt.messages)
@@ -84,7 +84,7 @@ def test_random_chats(chat, ollama, monkeypatch, seed):
             faults.append("a pin is missing")
         return await send(turn, prompt, purpose, *arguments, **changes)
 
-    monkeypatch.setattr(Turn, "send", checked)
+    monkeypatch.setattr(Requester, "send", checked)
     walk = Walk(chat, seed)
     walk.send()
     steps = [
