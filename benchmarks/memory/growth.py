@@ -32,8 +32,8 @@ def measure_import(messages: int) -> None:
     with rig.fresh_engine(scripted=True) as engine:
         chat = rig.Chat(engine, "")
         chat.add(planted(load_facts("a"), messages // 2, sentences=6))
-        dialogue = chat.dialogue()
-        meter = statistics.median(milliseconds(lambda: window_use(dialogue.at(dialogue.last_id))) for _ in range(20))
+        memory = chat.dialogue().memory
+        meter = statistics.median(milliseconds(lambda: window_use(memory.at(memory.last_id))) for _ in range(20))
         usage = chat.ask("Hello", 10).usage
         first = usage and usage.first_token_seconds
         print(f"{messages:,} messages never compacted: meter {meter:.1f} ms, first answer after {first:.2f} s")

@@ -50,9 +50,7 @@ def with_pannier(model: str, *, idle: bool) -> tuple[Turns, float]:
         done = chat.dialogue().past.compaction
         if not (done.summary and usage and usage.first_token_seconds):
             raise SystemExit("There was no summary, so there is nothing to compare.")
-        print(
-            f"{done.count} messages: {done.tokens_before} to {done.tokens_after} tokens, in {done.seconds:.1f} s"
-        )
+        print(f"{done.count} messages: {done.tokens_before} to {done.tokens_after} tokens, in {done.seconds:.1f} s")
         return turns, usage.first_token_seconds
 
 

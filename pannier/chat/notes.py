@@ -125,26 +125,23 @@ def _folder(dialogue: Dialogue, indexer: Indexer) -> str:
 
 async def open_library(user: User, settings: Settings, indexer: Indexer) -> Library | None:
     """Returns the chat's library, if it has one and the folder is there. The turn's notes report one that is not."""
+    return await _if_there(_own_folder(user, settings), indexer)
+
+
+async def _if_there(folder: str, indexer: Indexer) -> Library | None:
     try:
-        folder = _own_folder(user, settings)
         return await indexer.update(folder, READING_SECONDS) if folder else None
     except PannierError:
         return None
 
 
 async def _updated_library(dialogue: Dialogue, indexer: Indexer, hooks: Hooks) -> Library | None:
-    if not (folder := _folder(dialogue, indexer)):
-        return None
-    is_own = bool(_own_folder(dialogue.user, dialogue.settings))
-    try:
-        library = await indexer.update(folder, READING_SECONDS, hooks.progress)
-    except PannierError:
-        if is_own:
-            raise
-        return None  # the file tools say that their folder is gone
+    if not (folder := _own_folder(dialogue.user, dialogue.settings)):
+        return await _if_there(_folder(dialogue, indexer), indexer)
+    library = await indexer.update(folder, READING_SECONDS, hooks.progress)
     if progress := indexer.progress(library):
         hooks.notice(f"Only {progress.done:,} of {progress.total:,} new documents had been read for this answer.")
-    elif is_own:
+    else:
         await indexer.embed(library.folder, library.index)
     if library.is_over_limit:
         hooks.notice(f"Only the first {len(library.files):,} files were searched; choose a smaller folder.")

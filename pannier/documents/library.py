@@ -1,6 +1,7 @@
 """A folder of documents, read into an index that follows its changes."""
 
 import hashlib
+import logging
 import os
 from collections.abc import Mapping
 from dataclasses import replace
@@ -19,6 +20,8 @@ from pannier.prompts.tokens import Counter
 from pannier.search.finder import Found, find
 from pannier.store import Store
 from pannier.store.attachments import File
+
+logger = logging.getLogger(__name__)
 
 MAX_DOCUMENTS = 10_000
 CITED_DOCUMENTS = 4
@@ -66,6 +69,9 @@ class Library:
             content = read_document(path)
         except Unreadable as error:
             content = Content(remark=str(error))
+        except Exception:  # one odd file must not keep the rest from being read
+            logger.exception("Reading %s failed", path)
+            content = Content(remark="could not be read; the terminal has the details.")
         attachment = Attachment(id=file_id, name=storable(path.relative_to(self.folder).as_posix()))
         self._store.attachments.add(
             _CHAT_ID, attachment, content.passages, content.unit, content.extent, content.remark

@@ -22,9 +22,10 @@ MAX_TOKENS = 350
 TOLD_TOKENS = 100  # for what the user stated, however much files take
 LEAD_TOKENS, QUOTE_TOKENS = 20, 4
 LISTED_CHATS = 4
+FILLER_WORDS = 4
 
 # Other chats are searched only when the user points to them: what was said there may be unwelcome here.
-_YESTERDAY = r"yesterday|last night|gestern|hier soir|d'hier|ayer|ontem|ieri|gisteren|вчера"
+_YESTERDAY = r"yesterday|last night|gestern|hier soir|hier(?= *[?,])|ayer|ontem|ieri|gisteren|вчера"
 _PAST = re.compile(
     rf"\b(?:(?P<yesterday>{_YESTERDAY})|last (?:time|week|month)|the other day|(?:days?|weeks?|months?) ago"
     r"|earlier today|neulich|letzte[ns]? (?:mal|woche)|l'autre jour|la dernière fois|la semaine dernière|el otro día"
@@ -32,9 +33,10 @@ _PAST = re.compile(
     re.I,
 )
 _TALK = re.compile(
-    r"\b(?:(?:you|i|we) (?:\w+ )?(?:tell|told|say|said|ask|mention|discuss|talk|speak|spoke|suggest|recommend|g[ai]ve"
-    r"|wr[io]te|explain|decide|agree|chat)\w*(?: about)?|gesagt|erzählt|besprochen|gesprochen|empfohlen|dit|parlé"
-    r"|dij(?:iste|e)|hablamos|disse|falamos|detto|parlato|gezegd|(?:сказа|говори|обсужда)\w+)\b|说|告诉|聊|言|話|말",
+    r"\b(?:you (?:\w+ )?(?:tell|told|say|said|mention|suggest|recommend|g[ai]ve|wr[io]te|explain)\w*"
+    r"|we (?:\w+ )?(?:discuss|talk|speak|spoke|decid|agree|chat)\w*|i (?:tell|told|ask\w*) you|did i (?:say|ask)"
+    r"|gesagt|erzählt|besprochen|gesprochen|empfohlen|dit|parlé|dijiste|hablamos|disse|falamos|detto|parlato|gezegd"
+    r"|(?:сказа|говори|обсужда)\w+)\b|说|告诉|聊|言|話|말",
     re.I,
 )
 _OTHER_CHAT = re.compile(
@@ -85,7 +87,7 @@ def other_chats(memory: Memory, question: str) -> OtherChats | None:
     """If the question points to an earlier chat, returns the messages that it may mean and what to look for there."""
     question = asked_part(question)
     when = _PAST.search(question)
-    if not (_OTHER_CHAT.search(question) or (when and _TALK.search(question))):
+    if not (_OTHER_CHAT.search(question) or (when and _TALK.search(question) and is_request(question))):
         return None
     today = datetime.combine(date.today(), time())
     # In the small hours, "yesterday" may reach a day further back, or past midnight.
@@ -100,7 +102,8 @@ def recall_chats(memory: Memory, wanted: OtherChats, nearest: Mapping[int, float
     index, subject, is_dated = wanted
     found = find(index, subject, nearest, trust=_trust)
     hits = found.hits if found.is_match else []
-    if not hits and (is_dated or not terms(subject)):
+    # Outside English, a question with no subject still has a few words that seem to be one.
+    if not hits and len(terms(subject)) <= FILLER_WORDS * is_dated:
         hits = opening(index.around(index.openings(LISTED_CHATS)))
     chosen, notes = _choose(memory, hits, room - LISTED_CHATS * LEAD_TOKENS, LISTED_CHATS), []
     for chat_id in dict.fromkeys(hit.source for hit in chosen):

@@ -80,10 +80,15 @@ class Compactions:
         return self._nearest(chat_id, last_id, "undone = 1 AND previous_id IS ?", in_force.id or None)
 
     def _nearest(self, chat_id: str, last_id: int | None, condition: str, *values: int | None) -> int:
-        sql = f"SELECT anchor_id, max(id) FROM compactions WHERE chat_id = ? AND {condition} GROUP BY anchor_id"
-        anchors: dict[int, int] = dict(map(tuple, self._db.rows(sql, chat_id, *values)))
-        walk = self._messages.ids_back(last_id, after=min(anchors) - 1) if anchors else ()
-        return next((anchors[one] for one in walk if one in anchors), 0)
+        """Tries the newest first, and walks back no further than to the one that is on the branch."""
+        sql = f"""SELECT id, anchor_id FROM compactions WHERE chat_id = ? AND anchor_id <= ? AND {condition}
+                  ORDER BY anchor_id DESC, id DESC LIMIT 1"""
+        while rows := self._db.rows(sql, chat_id, last_id, *values):
+            oldest = min(self._messages.ids_back(last_id, after=rows[0]["anchor_id"] - 1), default=None)
+            if oldest == rows[0]["anchor_id"]:
+                return int(rows[0]["id"])
+            last_id = self._db.value("SELECT parent_id FROM messages WHERE id = ?", oldest)
+        return 0
 
     def history(self, latest: Compaction, limit: int) -> list[Compaction]:
         """Returns a compaction and those that led to it, newest first."""

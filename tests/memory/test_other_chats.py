@@ -30,7 +30,9 @@ def test_a_question_about_an_earlier_chat_finds_it(chat, earlier, question):
     assert "“Sourdough”" in note.label and "eleven hours" in text_of(chat.sent)
 
 
-@pytest.mark.parametrize("question", ["How long should dough rest?", "I made dough yesterday."])
+@pytest.mark.parametrize(
+    "question", ["How long should dough rest?", "I told my boss of the dough yesterday. Was that wise?"]
+)
 def test_other_questions_leave_other_chats_alone(chat, earlier, question):
     assert chat.ask(question).notes == []
 
