@@ -118,14 +118,15 @@ def _own_folder(user: User, settings: Settings) -> str:
 
 def _folder(dialogue: Dialogue, indexer: Indexer) -> str:
     """Small models seldom think of searching, so with no library the file tools' folder is searched for them."""
-    has_tool = any(tool.name == "search_files" and not tool.from_mcp for tool in dialogue.tools)
+    has_tool = any(tool.name == "search_files" and tool.key.startswith("shipped:") for tool in dialogue.tools)
     workspace = has_tool and dialogue.user.is_owner and not dialogue.model.remote_host and indexer.workspace()
     return _own_folder(dialogue.user, dialogue.settings) or str(workspace or "")
 
 
-async def open_library(user: User, settings: Settings, indexer: Indexer) -> Library | None:
-    """Returns the chat's library, if it has one and the folder is there. The turn's notes report one that is not."""
-    return await _if_there(_own_folder(user, settings), indexer)
+async def open_library(user: User, settings: Settings, indexer: Indexer, *, update: bool = True) -> Library | None:
+    """Returns the chat's library, if its folder is there. Without `update` it is as last read, and nothing waits."""
+    folder = _own_folder(user, settings)
+    return await _if_there(folder, indexer) if update else indexer.opened(folder)
 
 
 async def _if_there(folder: str, indexer: Indexer) -> Library | None:

@@ -1,5 +1,6 @@
 import io
 import threading
+from dataclasses import replace
 
 import docx
 import pytest
@@ -100,3 +101,5 @@ def test_the_file_tools_folder_is_searched_and_its_keys_are_refused(ollama, sett
         conversation = Conversation.new(engine, engine.owner, settings)
         assert conversation.send(HOTEL, settings).wait(60).notes[0].label.startswith("travel.docx, paragraph")
         assert conversation.send("What is the capital of Peru?", settings).wait(60).notes == []
+        namesake = replace(tools["search_files"], key="")  # as an API client may bring
+        assert conversation.send(HOTEL, settings, tools=[namesake]).wait(60).notes == []
