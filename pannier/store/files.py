@@ -39,7 +39,7 @@ def is_sound(path: Path) -> bool:
 
 def copy_database(path: Path, copy: Path) -> None:
     """Takes a consistent copy, even while the app writes."""
-    with _opened(path) as db, closing(sqlite3.connect(copy)) as target:
+    with _opened(path) as db, _opened(copy) as target:
         db.backup(target)
 
 

@@ -9,6 +9,7 @@ from pannier.chat.preview import preview
 from pannier.prompts import snippets
 from pannier.prompts.explain import account_for
 from pannier.store.requests import Requests
+from pannier.ui.prompts.inspect import _messages_html
 from tests.support.scripted import Say, model
 
 TABLES = ("requests", "request_links", "request_pieces")
@@ -132,3 +133,10 @@ def test_all_of_a_turn_is_accounted_for_and_a_later_summary_is_no_part_of_it(ask
     assert (len(account.steps), account.in_turn, account.times["ended early"]) == (3, 2, 3)
     assert sum(account.times.values()) == pytest.approx(60)
     assert account.times["waiting"] == pytest.approx(57 - max(sent.seconds, sent.ending.write_seconds), abs=1)
+
+
+def test_guided_modes_examples_are_one_folded_row(ask, user, ledger):
+    step = account_for(user.store.requests, ask("Hello", tool_mode="guided")).steps[0]
+    before, examples = _messages_html(step).split("Examples of tool use")
+    assert step.sent.examples and "Be brief." in before
+    assert examples.index("</details></div></details>") < examples.rindex("Hello")
