@@ -35,6 +35,12 @@ def open_chat(engine: Engine, options: Options, chat_id: str | None, **changes: 
     return Conversation(engine, owner, saved.id) if saved else Conversation.new(engine, owner, settings), settings
 
 
+def drop_if_empty(conversation: Conversation) -> None:
+    chats = conversation.user.store.chats
+    if (chat := chats.get(conversation.chat_id)) and chat.head_id is None:
+        chats.purge(chat.id)
+
+
 @cache
 def _engine() -> Engine:
     engine = Engine()
@@ -70,6 +76,7 @@ class Chat:
         self._approve, self._allow_remote = approve, allow_remote
         self._conversation, self.settings = open_chat(_engine(), Options(preset=preset), chat_id, **settings)
         self.id = self._conversation.chat_id
+        atexit.register(drop_if_empty, self._conversation)
 
     @property
     def messages(self) -> list[Message]:

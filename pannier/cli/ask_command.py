@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from pannier.api.chat import open_chat
+from pannier.api.chat import drop_if_empty, open_chat
 from pannier.api.report import report
 from pannier.chat.events import Asked, CallChanged, Decision, Event, Noticed, Working, Wrote
 from pannier.chat.job import Job
@@ -72,8 +72,7 @@ def command(
                     raise PannierError(reply.error)
                 aside(reply.error)
         finally:
-            if conversation.chat.head_id is None:
-                store.chats.purge(conversation.chat_id)
+            drop_if_empty(conversation)
 
 
 def _settings(attach: tuple[Path, ...], schema: Path | None) -> dict[str, Any]:

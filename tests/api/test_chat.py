@@ -11,6 +11,7 @@ from tests.support.scripted import Say
 @pytest.fixture(autouse=True)
 def own_engine(engine, monkeypatch):
     monkeypatch.setattr(chat_module, "_engine", lambda: engine)
+    monkeypatch.setattr(chat_module.atexit, "register", lambda *_: None)  # this engine closes before the process ends
 
 
 def test_functions_are_tools_and_a_write_needs_approval(ollama):
