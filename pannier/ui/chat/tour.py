@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from pannier.chat.upkeep import compact_now
 from pannier.checks.compare import Comparison
 from pannier.core.errors import PannierError
+from pannier.core.text import shorten
 from pannier.defaults import fresh_settings
 from pannier.store.compactions import Compaction
 from pannier.store.preferences import Preference
@@ -86,7 +87,7 @@ STEPS = (
     ),
     Step(
         "A compaction",
-        "A summary takes the place of older messages, so a chat can go on for ever. Memory shows what was kept.",
+        "A summary takes the place of older messages, so that a long chat still fits the model.",
         _compact,
     ),
     Step(
@@ -131,23 +132,30 @@ def card() -> str:
         return ""
     steps = _steps()
     at = min(place.step, len(steps) - 1)
-    is_busy = bool(session.conversation().jobs) or bool(tab.compacting and not tab.compacting.done())
+    jobs = session.conversation().jobs
+    is_busy = bool(jobs) or bool(tab.compacting and not tab.compacting.done())
     dots = "".join(f"<i{' class=pn-on' * (number <= at)}></i>" for number in range(len(steps)))
     onward = ""
     if is_busy:
-        onward = '<div class="pn-wait" data-doing="Running"></div>'
+        onward = (
+            f'<div class="pn-wait" data-doing="{"Waiting for you" if jobs and jobs[0].asked else "Running"}"></div>'
+        )
     elif at + 1 < len(steps):
         onward = markup.text_button("tour", at + 1, f"Next: {steps[at + 1].title.lower()}", "pn-button pn-primary")
     heading = f"<b>{steps[at].title}</b><small>{dots} {at + 1} of {len(steps)}</small>"
-    told = escape(("" if is_busy else _setback(steps[at])) or steps[at].told)
+    told = escape(("" if is_busy else _outcome(steps[at])) or steps[at].told)
     end = markup.icon_button("leave_tour", "", "close", "End the tour")
     return f'<div class="pn-tour" role="status"><div>{heading}<p>{told}</p></div>{onward}{end}</div>'
 
 
-def _setback(step: Step) -> str:
+def _outcome(step: Step) -> str:
+    """Says what came of a finished step, where the chat itself does not."""
     tab = session.tab()
-    if step.run is _compact and tab.compacting and (error := tab.compacting.exception()):
-        return str(error) if isinstance(error, PannierError) else "The compaction failed; try it on the Memory page."
+    if step.run is _compact and tab.compacting:
+        if error := tab.compacting.exception():
+            return str(error) if isinstance(error, PannierError) else "The compaction failed; try the Memory page."
+        summary = shorten(tab.compacting.result().summary, 140)
+        return f"The model now gets this summary in place of the older messages; Memory has all of it: “{summary}”"
     if step.run not in (_compact, _compare) and tab.history and not tab.history[-1].calls:
         return "The model called no tool this time. Retry its reply, choose a larger model, or go on."
     return ""
