@@ -23,7 +23,7 @@ from pannier.core.settings import Options, Settings
 from pannier.engine import Engine
 
 DECISIONS = Path(__file__).with_name("decisions")
-REPLY_TOKENS = 40
+REPLY_TOKENS = 30
 
 
 class Teacher:

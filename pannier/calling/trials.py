@@ -175,11 +175,8 @@ class Trials:
         return has_own_value or (
             candidate.logprob > math.log(0.5)
             and (
-                (is_same_tool
-                and not candidate.copied)
-                or (not is_same_tool
-                and self._words[candidate.tool.name] > 1
-                and not may_write(candidate.tool))
+                (is_same_tool and not candidate.copied)
+                or (not is_same_tool and self._words[candidate.tool.name] > 1 and not may_write(candidate.tool))
             )
         )
 
@@ -215,8 +212,7 @@ class Trials:
             len(codes) != 1
             or not (is_text and is_first)
             or ("@" in codes[0]) != ("email" in name.lower())
-            or (is_id(name)
-            and "@" in codes[0])
+            or (is_id(name) and "@" in codes[0])
         ):
             return ""
         return f'{wording.CALL_OPENING}{candidate.tool.name}({name}="{self._evidence.question.as_typed(codes[0])}'

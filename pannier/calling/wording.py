@@ -1,9 +1,13 @@
 """What guided mode says to the model. A small model learns far more from turns than from a list of tools."""
 
 import json
+import re
 from collections.abc import Sequence
+from typing import Any
 
+from pannier.calling.languages import request_for
 from pannier.core.messages import Call
+from pannier.core.text import shorten
 from pannier.servers.base import Json, WireMessage
 from pannier.tools.schema import NUMERIC, properties, required
 from pannier.tools.tool import Tool
@@ -13,6 +17,7 @@ CALL_OPENING = "["
 # The value in a lesson. Having seen it, a model writes it for a value that it was not given, and invents less.
 BLANK = "?"
 SHORT_QUESTION = 300  # characters; a longer one is not worth reading a second time
+WIDTH = 100  # characters of a description or a value, where it is repeated beside a result
 NO_LOOKUP = "(Nothing was looked up. Reply in words, and say so if you do not know.)"
 ANSWER_NOW = "Now answer in plain words, without another tool call."
 CORRECT_IT = "Write only the corrected version."
@@ -25,7 +30,7 @@ _SMALL_TALK = [
     ("Write Python code that prints 2 + 2.", "```python\nprint(2 + 2)\n```"),
 ]
 # This keeps the lessons out of summaries, and has the tools' names fresh in mind.
-_LAST_QUESTION = "That was practice. Our chat starts now. Which tools do you have?"
+_LAST_QUESTION = "That was practice. Which tools do you have?"
 
 
 def asked(text: str) -> WireMessage:
@@ -68,7 +73,7 @@ def _fields(tool: Tool) -> dict[str, Json]:
 
 
 def _described(tool: Tool) -> str:
-    lines = [" ".join([tool.description or tool.name, *(f"Example: {example}" for example in tool.examples)])]
+    lines = [tool.description or tool.name]
     for name, field in _fields(tool).items():
         shape = {key: value for key, value in field.items() if key not in ("type", "description", "enum")}
         is_plain = not shape or shape == {"items": {"type": "string"}}
@@ -88,14 +93,38 @@ def calls_text(calls: Sequence[Call]) -> str:
 
 def results(calls: Sequence[Call], tools: Sequence[Tool], question: str) -> str:
     """Says what each result means, and puts the question last: a small model answers the last thing that it read."""
-    again = f"Now answer me: {question}" if len(question) <= SHORT_QUESTION else "Now answer me."
-    return "".join(f"{before_result(call, tools, len(calls) > 1)} {call.result}\n" for call in calls) + f"\n{again}"
+    facts = "".join(f"{_meaning(call, tools)}: {_as_prose(call.result)}\n" for call in calls)
+    again = question if len(question) <= SHORT_QUESTION else f"…{question[-SHORT_QUESTION:]}"
+    return f"Result:\n{facts}\n{request_for(question)} {again}"
 
 
-def before_result(call: Call, tools: Sequence[Tool], is_one_of_many: bool) -> str:
-    meaning = next((tool.description for tool in tools if tool.name == call.name and not tool.recipe), "")
-    meaning = meaning.partition("\n")[0].partition(". ")[0][:100]
-    return f"{python_text(call.name, call.arguments) if is_one_of_many else call.name}{f' ({meaning})' * bool(meaning)} returned:"
+def _meaning(call: Call, tools: Sequence[Tool]) -> str:
+    tool = next((tool for tool in tools if tool.name == call.name), None)
+    if tool and tool.recipe:
+        return "The query gave"
+    sentence = re.split(r"\.\s|\n", tool.description)[0].rstrip(".") if tool else ""
+    given = ", ".join(shorten(str(value), WIDTH) for value in call.arguments.values())
+    return f"{shorten(sentence or call.name, WIDTH)}{f' ({given})' if given else ''}"
+
+
+def _as_prose(result: str) -> str:
+    """JSON takes more tokens, and a small model tends to answer it in kind. Numbers keep their digits."""
+    try:
+        value = json.loads(result, parse_float=str, parse_int=str)
+        if isinstance(value, list) and value:
+            return "".join(f"\n- {_spoken(item)}" for item in value)
+        return "nothing found" if value in (None, [], {}) else _spoken(value)
+    except (ValueError, RecursionError):
+        return result
+
+
+def _spoken(value: Any, is_inner: bool = False) -> str:
+    if isinstance(value, dict):
+        text = ", ".join(f"{name}: {_spoken(part, is_inner=True)}" for name, part in value.items())
+        return f"({text})" if is_inner else text
+    if isinstance(value, list):
+        return f"({'; '.join(map(_spoken, value))})" if value else "none"
+    return "yes" if value is True else "no" if value is False else "none" if value is None else str(value)
 
 
 def undone(calls: Sequence[Call], other_writes: Sequence[Call]) -> str:

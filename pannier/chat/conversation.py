@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from pannier.chat.job import Job
-from pannier.chat.runtime import Runtime
+from pannier.chat.runtime import Runtime, Tools
 from pannier.chat.turn import Order, run_turn
 from pannier.core.errors import PannierError
 from pannier.core.messages import Attachment, Chat, Message, Round
@@ -12,7 +12,6 @@ from pannier.core.settings import Settings
 from pannier.core.text import shorten, storable
 from pannier.prompts.templates import expand
 from pannier.store.user import User
-from pannier.tools.tool import Tool
 
 MAX_MESSAGE_CHARACTERS = 1_000_000
 TITLE_WIDTH = 60
@@ -46,7 +45,7 @@ class Conversation:
         attachments: Sequence[Attachment] = (),
         *,
         sent: str | None = None,
-        tools: list[Tool] | None = None,
+        tools: Tools = None,
     ) -> Job:
         """Saves a message at the end of the open branch and starts the reply. `sent` stands in for the template."""
         with self._store.transaction():
@@ -75,14 +74,13 @@ class Conversation:
         self,
         question: Message,
         settings: Settings,
-        tools: list[Tool] | None = None,
+        tools: Tools = None,
         rounds: Sequence[Round] = (),
         runs_calls: bool = True,
     ) -> Job:
         """Starts one more reply to a saved question.
 
         Args:
-            tools: Stands in for the toolbox.
             rounds: Calls that a client has already run for this question, with their results.
             runs_calls: Otherwise the turn ends at its next calls, which stay pending for the client to run.
         """

@@ -1,6 +1,7 @@
 """What all the chats of one process share."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -24,6 +25,9 @@ from pannier.store.user import User
 from pannier.toolbox import Toolbox
 from pannier.tools.tool import Tool
 
+# Stands in for the toolbox's tools, or changes them.
+Tools = list[Tool] | Callable[[list[Tool]], list[Tool]] | None
+
 
 @dataclass(eq=False)
 class Runtime:
@@ -42,24 +46,23 @@ class Runtime:
         chat_id: str,
         last_id: int | None,
         settings: Settings,
-        tools: list[Tool] | None = None,
+        tools: Tools = None,
         question: Message | None = None,
     ) -> Dialogue:
         """Gathers what the prompt after a message needs. Nothing of the chat is sent anywhere.
 
-        Args:
-            tools: Stands in for the toolbox.
-            question: The next question, if it is known. It chooses among many tools or tables, and may bring a table.
+        `question` is the next one, if it is known. It chooses among many tools or tables, and may bring a table.
         """
         settings, store, text = allowed_settings(user, settings), user.store, question.text if question else ""
         server, model = await find_model(self.servers, self.owner, user, settings.model)
         tables = ChatTables()
-        if tools is None:
-            tools = await self.toolbox.offered(user, settings)
+        if not isinstance(tools, list):
+            adjust, tools = tools or list, await self.toolbox.offered(user, settings)
             if self.offers_tools and settings.tool_choice != "none":
-                library = await open_library(user, settings, self.indexer)
+                library = await open_library(user, settings, self.indexer, update=question is not None)
                 tables = await chat_tables(store, chat_id, question.id if question else last_id, library, text)
                 tools = [*tools, tables.tool] if tables.tool else tools
+            tools = adjust(tools)
 
         preferences, window = self.owner.store.preferences, settings.window(model.window)
         has_vision = "vision" in model.capabilities

@@ -12,7 +12,7 @@ from pannier.chat.dialogue import Dialogue
 from pannier.chat.events import Asked
 from pannier.chat.job import Job
 from pannier.chat.requester import Requester
-from pannier.chat.runtime import Runtime
+from pannier.chat.runtime import Runtime, Tools
 from pannier.chat.writer import Writer
 from pannier.core.errors import PannierError
 from pannier.core.messages import Approval, Call, Message
@@ -37,7 +37,7 @@ class Order:
 
     question: Message
     settings: Settings
-    tools: list[Tool] | None = None  # stands in for the toolbox
+    tools: Tools = None
     runs_calls: bool = True  # otherwise the turn ends at its first calls, for a client to run
 
 
@@ -122,7 +122,11 @@ class Turn:
 
     def _tell_of_tools(self) -> None:
         mode = self.dialogue.mode
-        if self._user.is_owner and self._order.tools is None and self.dialogue.settings.tool_choice != "none":
+        if (
+            self._user.is_owner
+            and not isinstance(self._order.tools, list)
+            and self.dialogue.settings.tool_choice != "none"
+        ):
             for name in self._runtime.toolbox.mcp.starting():
                 self._writer.notice(f"The MCP server {name} was still starting, so its tools were not offered.")
         if names := mode.described(self._question.text):
