@@ -10,7 +10,8 @@ from pannier.core.messages import Call
 from pannier.core.outputs import Output, Table
 from pannier.store import Store
 from pannier.tools.spreadsheet import to_csv
-from pannier.ui.text import plain
+from pannier.ui.text import plain, prose
+from pannier.ui.tools import table as html
 
 MAX_SHOWN_ROWS = 10_000
 MAX_CHARTED_ROWS = 100_000
@@ -74,22 +75,28 @@ def _download(label: str, name: str, read: Any, key: str) -> None:
 
 
 def _table(table: Table, output: Output, count: int) -> None:
-    import pandas as pd
-
     if output.kind == "chart":
         st.caption("This chart is too large to draw or needs the web, so only its data is shown.")
     elif output.name:
         st.caption(plain(output.name))
     rows = [[_cell(value) for value in row] for row in table.rows[:MAX_SHOWN_ROWS]]
-    # The grid wants distinct names, and takes some for its own; so columns go by number, under labels.
-    frame = pd.DataFrame(rows, columns=[f"c{i}" for i in range(len(table.columns))], dtype=object).convert_dtypes()
-    mixed = {name: "string" for name, kind in frame.dtypes.items() if kind == "object"}
-    labels = dict(zip(frame.columns, table.columns, strict=True))
-    st.dataframe(
-        frame.astype(mixed), hide_index=True, column_config=labels, placeholder="", alt=output.name or "A table"
-    )
+    if count > 1:
+        _grid(table.columns, rows, output.name or "A table")
+    else:  # there is nothing to sort, and so no need to wait for pandas to be imported
+        cells = ("".join(html.cell("" if value is None else str(value)) for value in row) for row in rows)
+        st.html(prose(html.table(map(html.heading, table.columns), (f"<tr>{row}</tr>" for row in cells))))
     if count > MAX_SHOWN_ROWS:
         st.caption(f"The first {MAX_SHOWN_ROWS:,} of {count:,} rows. The CSV has them all.")
+
+
+def _grid(columns: list[str], rows: list[list[Any]], title: str) -> None:
+    import pandas as pd
+
+    # The grid wants distinct names, and takes some for its own; so columns go by number, under labels.
+    frame = pd.DataFrame(rows, columns=[f"c{i}" for i in range(len(columns))], dtype=object).convert_dtypes()
+    mixed = {name: "string" for name, kind in frame.dtypes.items() if kind == "object"}
+    labels = dict(zip(frame.columns, columns, strict=True))
+    st.dataframe(frame.astype(mixed), hide_index=True, column_config=labels, placeholder="", alt=title)
 
 
 def _cell(value: Any) -> Any:

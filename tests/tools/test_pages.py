@@ -83,7 +83,7 @@ def test_outputs_are_drawn_fetch_nothing_and_outlive_a_reload(start_app, page, o
             file = io.StringIO("<script>alert(1)</script>")
             file.name = "report.html"
             bars = alt.Chart({"values": rows}).mark_bar().encode(x="shop:N", y="sales:Q")
-            return rows, bars, remote, Image.new("RGB", (40, 30)), file
+            return rows, rows * 2, bars, remote, Image.new("RGB", (40, 30)), file
     """)
     app = start_app("--plugins", plugins, "--model", "native", "--tool-mode", "native")
     ollama.say(Say(calls=[("report", {})]), "Here it is.")
@@ -100,6 +100,8 @@ def test_outputs_are_drawn_fetch_nothing_and_outlive_a_reload(start_app, page, o
     page.reload()
     expect(page.get_by_test_id("stVegaLiteChart")).to_contain_text("Hårbour")
     expect(page.get_by_role("img", name="picture.png")).to_be_visible()
+    expect(page.locator(".pn-prose td").first).to_have_text("Hårbour")
+    expect(page.get_by_test_id("stDataFrame")).to_contain_text("Hårbour")
     expect(page.get_by_text("needs the web")).to_be_visible()
     with page.expect_download() as download:
         page.get_by_role("button", name="report.html").click()
