@@ -1,6 +1,7 @@
 """Imports a chat of ours or another app's export, as JSON or in a zip file. The content says which it is."""
 
 import json
+import os
 import re
 import zipfile
 import zlib
@@ -18,7 +19,8 @@ from pannier.export.other_apps import read_chat
 from pannier.prompts.presets import default_settings
 from pannier.store.user import User
 
-MAX_MEGABYTES = 1000  # of one JSON file
+MAX_MEGABYTES = 1000  # of JSON, once it is unzipped
+GUEST_MEGABYTES = 200
 NAMED_FAILURES = 10
 
 _CHATS_IN_ZIP = re.compile(r"(.*/)?(conversations|(all-)?chats?-export)[\w-]*\.json", re.I)
@@ -61,7 +63,7 @@ class Imported:
 def import_file(user: User, file: IO[bytes], progress: Callable[[float], None] = lambda share: None) -> Imported:
     """Each chat comes in whole or not at all. `progress` gets the share that is done."""
     imported, settings = Imported(), default_settings(user)
-    for data, share in _chats_in(file, imported):
+    for data, share in _chats_in(file, imported, MAX_MEGABYTES if user.is_owner else GUEST_MEGABYTES):
         if isinstance(data, dict) and data.get("format") == chat_file.FORMAT:
             imported.app, imported.chat_id = "Pannier", chat_file.import_chat(user.store, data).id
             imported.chats, imported.messages = imported.chats + 1, imported.messages + len(data["messages"])
@@ -95,10 +97,16 @@ def _count(imported: Imported, mover: Mover) -> None:
     imported.lost += mover.lost
 
 
-def _chats_in(file: IO[bytes], imported: Imported) -> Iterator[tuple[Any, float]]:
+def _check_size(size: int, megabytes: int) -> None:
+    if size > megabytes * 10**6:
+        raise PannierError(f"An import can hold {megabytes:,} MB of JSON; import its files or its chats in parts.")
+
+
+def _chats_in(file: IO[bytes], imported: Imported, megabytes: int) -> Iterator[tuple[Any, float]]:
     is_zip = file.read(2) == b"PK"
-    file.seek(0)
     if not is_zip:
+        _check_size(file.seek(0, os.SEEK_END), megabytes)
+        file.seek(0)
         yield from _items(file, imported)
         return
     try:
@@ -111,6 +119,7 @@ def _chats_in(file: IO[bytes], imported: Imported) -> Iterator[tuple[Any, float]
                 if (noun := _OTHERS_IN_ZIP.get(member.filename.rpartition("/")[2])) and member.file_size > len("[]")
             ]
             names = sorted(filter(_CHATS_IN_ZIP.fullmatch, archive.namelist()))  # a large export has several
+            _check_size(sum(archive.getinfo(name).file_size for name in names), megabytes)
             for number, name in enumerate(names):
                 with archive.open(name) as member:
                     yield from ((data, (number + share) / len(names)) for data, share in _items(member, imported))
@@ -120,9 +129,7 @@ def _chats_in(file: IO[bytes], imported: Imported) -> Iterator[tuple[Any, float]
 
 def _items(file: IO[bytes], imported: Imported) -> Iterator[tuple[Any, float]]:
     """Parses a list an item at a time: as objects, a whole export takes several times the memory of its text."""
-    data, decoder = file.read(MAX_MEGABYTES * 10**6 + 1), json.JSONDecoder(parse_constant=_refuse)
-    if len(data) > MAX_MEGABYTES * 10**6:
-        raise PannierError(f"A JSON file can be {MAX_MEGABYTES:,} MB at most; split its list of chats in two.")
+    data, decoder = file.read(), json.JSONDecoder(parse_constant=_refuse)
     try:
         text = data.decode(json.detect_encoding(data))
         del data

@@ -193,3 +193,13 @@ def test_a_wrong_value_anywhere_spoils_at_most_its_own_chat(other):
 def test_a_bad_file_is_refused_with_the_cause(other, data, cause):
     with pytest.raises(PannierError, match=cause):
         imported(other, data)
+
+
+def test_a_zip_that_would_unpack_past_the_limit_is_refused(other, monkeypatch):
+    monkeypatch.setattr("pannier.export.importing.MAX_MEGABYTES", 1)
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for number in range(3):
+            archive.writestr(f"conversations-{number}.json", json.dumps([CLAUDE]) + " " * 400_000)
+    with pytest.raises(PannierError, match="1 MB of JSON"):
+        imported(other, file.getvalue())
+    assert not other.chats.recent(1)
