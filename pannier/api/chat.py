@@ -1,6 +1,7 @@
 """Pannier in a script or a notebook: `from pannier import Chat`."""
 
-import atexit
+import concurrent.futures.thread  # noqa: F401  (see _before_exit)
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -41,10 +42,15 @@ def drop_if_empty(conversation: Conversation) -> None:
         chats.purge(chat.id)
 
 
+def _before_exit(work: Callable[[], None]) -> None:
+    """`atexit` comes after thread pools have stopped, and the engine needs one to close. The latest runs first."""
+    threading._register_atexit(work)  # type: ignore[attr-defined]
+
+
 @cache
 def _engine() -> Engine:
     engine = Engine()
-    atexit.register(engine.close)
+    _before_exit(engine.close)
     return engine
 
 
@@ -76,7 +82,7 @@ class Chat:
         self._approve, self._allow_remote = approve, allow_remote
         self._conversation, self.settings = open_chat(_engine(), Options(preset=preset), chat_id, **settings)
         self.id = self._conversation.chat_id
-        atexit.register(drop_if_empty, self._conversation)
+        _before_exit(lambda: drop_if_empty(self._conversation))
 
     @property
     def messages(self) -> list[Message]:

@@ -37,7 +37,8 @@ class Completion:
         self._runs_calls = request.model.startswith(PRESET_PREFIX) and not request.tools
         *earlier, self._turn = request.exchanges()
         self._settings = self._find_settings()
-        tools = self._tools = request.chosen(self._preset_tools() if self._runs_calls else request.own_tools())
+        self._own_tools = [] if self._runs_calls else request.chosen(request.own_tools())
+        tools = self._allowed if self._runs_calls else self._own_tools
         question = self._store_chat(earlier)
         conversation = Conversation(engine, engine.owner, question.chat_id)
         rounds = list(self._turn.rounds)
@@ -63,12 +64,10 @@ class Completion:
         settings = settings.changed(**given | {"model": name} | self._request.settings())
         return settings.changed(system=joined(settings.system, self._request.system))
 
-    def _preset_tools(self) -> list[Tool]:
-        self._engine.ready.result()
-        tools = self._engine.run(self._engine.toolbox.offered(self._engine.owner, self._settings))
+    def _allowed(self, offered: list[Tool]) -> list[Tool]:
         return [
             replace(tool, asks=not {tool.key, tool.name} & self._key.tools) if needs_leave(tool) else tool
-            for tool in tools
+            for tool in self._request.chosen(offered)
         ]
 
     def _store_chat(self, earlier: list[Exchange]) -> Message:
@@ -170,6 +169,8 @@ class Completion:
         reply, failure = self.job.reply, self.job.failure
         if self._reached_stop or reply.status in ("done", "length"):
             return
+        if isinstance(failure, ApiError):
+            raise failure
         if isinstance(failure, PromptTooLong):
             raise ApiError(reply.error, 400, "context_length_exceeded", "messages")
         if reply.remote_host and not (self._key.remote or self._store.requests.of(reply.id)):
@@ -187,7 +188,7 @@ class Completion:
             gate = Gate(
                 self._engine.owner, place=Place(reply.chat_id, reply.id, (reply.settings or self._settings).model)
             )
-            self._engine.run(gate.run(self._tools, calls))
+            self._engine.run(gate.run(self._own_tools, calls))
         return [_as_item(call) for call in calls]
 
     def _finish_reason(self, calls: list[Json]) -> str:

@@ -133,6 +133,15 @@ def test_a_preset_runs_its_tools_and_a_follow_up_extends_the_prompt_for_that_key
     assert "4711" not in str(ollama.requests[-1])
 
 
+def test_a_preset_answers_from_its_library_and_a_plain_model_does_not(create, ollama, engine, tmp_path):
+    (tmp_path / "papers").mkdir()
+    (tmp_path / "papers" / "travel.txt").write_text("The hotel limit is 140 euros a night.")
+    save_preset(engine.owner, "desk", Preset(library=str(tmp_path / "papers"), tools=()))
+    for name, is_sent in (("preset/desk", True), ("native", False)):
+        create(model=name, messages=[user("What is the hotel limit?")])
+        assert ("140 euros" in str(ollama.requests[-1])) == is_sent
+
+
 def test_a_write_and_a_remote_model_need_the_keys_own_leave(create, ollama, engine, keys):
     def status(**more):
         ollama.say(Say(calls=[("cancel", {"order": 7})]))
@@ -173,6 +182,7 @@ def test_errors_have_openais_shape_and_status(create, ollama):
         ({"temperature": 9}, 400, "temperature"),
         ({"n": 2}, 400, "n:"),
         ({"tools": [{"function": {"name": "t", "parameters": {"properties": {"a": {"anyOf": 5}}}}}]}, 400, "schema"),
+        ({"model": "preset/shop", "tool_choice": TOOLS[0]}, 400, "tool_choice"),
         ({"tool_choice": "required"}, 400, "tool_choice"),
         ({"messages": [user("Hi"), calling, user("So?")]}, 400, "needs a tool message"),
         ({"messages": [{"role": "tool", "tool_call_id": "c", "content": "x"}]}, 400, "must follow"),

@@ -1,5 +1,8 @@
 """The Python API."""
 
+import subprocess
+import sys
+
 import pytest
 
 import pannier
@@ -11,7 +14,7 @@ from tests.support.scripted import Say
 @pytest.fixture(autouse=True)
 def own_engine(engine, monkeypatch):
     monkeypatch.setattr(chat_module, "_engine", lambda: engine)
-    monkeypatch.setattr(chat_module.atexit, "register", lambda *_: None)  # this engine closes before the process ends
+    monkeypatch.setattr(chat_module, "_before_exit", lambda *_: None)  # this engine closes before the process ends
 
 
 def test_functions_are_tools_and_a_write_needs_approval(ollama):
@@ -46,3 +49,10 @@ def test_failures_raise_and_leaving_a_stream_stops_the_model(ollama):
         chat.send("Hi")
     assert next(chat.stream("Hi")) == "Never "
     assert ollama.hung_up.wait(30)
+
+
+def test_a_script_ends_quietly_and_leaves_no_empty_chat(engine):
+    script = "from pannier import Chat; Chat(); print(Chat(tools=[]).send('Hi').text)"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=120)
+    assert (done.stdout, done.stderr) == ("OK.\n", "")
+    assert [listing.title for listing in engine.owner.store.chats.recent(9)] == ["Hi"]
