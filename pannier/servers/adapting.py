@@ -9,7 +9,7 @@ from pannier.servers.base import Json, ModelInfo
 from pannier.store.preferences import Preference, Preferences
 
 _LEARNED = Preference("adaptations", list[str], [])
-# The user can give another value, and the next one may well be taken.
+# The user can give another value, except for logprobs, and that one may well be taken.
 _OUT_OF_RANGE = re.compile(r"\brange\b|between|(less|greater) than|(above|below) m|too (large|long|many)", re.I)
 
 
@@ -109,7 +109,7 @@ def adapted(body: Json, names: Iterable[str]) -> Json:
 
 def next_to_try(body: Json, reason: str) -> str | None:
     """Returns the first adaptation that the refusal points to and that would change this body."""
-    if _OUT_OF_RANGE.search(reason):
+    if _OUT_OF_RANGE.search(reason) and "logprobs" not in reason:
         return None
     fitting = (name for name, one in ADAPTATIONS.items() if re.search(one.trigger, reason, re.I))
     return next((name for name in fitting if ADAPTATIONS[name].apply(body) != body), None)

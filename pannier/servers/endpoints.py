@@ -1,6 +1,7 @@
 """Servers that the owner has added beside Pannier's own Ollama."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -8,12 +9,13 @@ from typing import Literal
 import httpx
 from pydantic import BaseModel
 
-from pannier.core.errors import PannierError
+from pannier.core.errors import PannierError, ServerError
 from pannier.core.network import is_loopback
 from pannier.servers.base import ModelInfo, Server
 from pannier.servers.keys import read_key
 from pannier.servers.ollama import Ollama, url_from_host
 from pannier.servers.openai import OpenAICompatible
+from pannier.servers.openai_wire import software
 from pannier.store.preferences import Preference, Preferences
 
 Api = Literal["openai", "ollama"]
@@ -110,6 +112,12 @@ class Endpoints:
 
     async def _list(self, endpoint: Endpoint) -> list[ModelInfo]:
         models = await self.server(endpoint).models()
+        if endpoint.api == "openai" and any(software(model) == "ollama" for model in models):
+            # Ollama's /v1 takes no window and cuts a long prompt in silence, so its own API is used if it answers.
+            own = endpoint.model_copy(update={"api": "ollama", "url": base_url(endpoint.url, "ollama")})
+            with suppress(ServerError):
+                models = await self.server(own).models()
+                endpoint.api, endpoint.url = own.api, own.url
         if not all(model.window for model in models):
             endpoint.window = endpoint.window or ASSUMED_WINDOW
         return [_as_told(endpoint, model) for model in models]

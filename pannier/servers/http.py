@@ -134,8 +134,8 @@ class Connection:
         if response.is_success:
             return
         status = response.status_code
-        if status in (401, 403):
-            raise Refused(f"{self.name} refused access (HTTP {status}); check its key or sign-in.")
+        if status == 401:  # its text may quote a part of the key
+            raise Refused(f"{self.name} refused access (HTTP 401); check its key or sign-in.")
         if response.is_redirect:
             raise ServerError(f"{self.name} redirects to another address; give that address in place of {self.url}.")
         text = (await self._read(response, ERROR_BYTES)).decode(errors="replace")
@@ -144,7 +144,7 @@ class Connection:
             reason = (data[0] if isinstance(data, list) else data)["error"]  # Gemini's come in a list
         except (ValueError, LookupError, TypeError):
             reason = text
-        raise self._failure(reason, f"answered HTTP {status}", refused=status in (400, 422))
+        raise self._failure(reason, f"answered HTTP {status}", refused=status in (400, 403, 404, 422))
 
     async def _read(self, response: httpx.Response, limit: int) -> bytearray:
         data = bytearray()

@@ -1,18 +1,16 @@
-"""Any server with OpenAI's chat API: vLLM, llama.cpp, LiteLLM, Ollama's /v1, a cloud service."""
+"""Any server with OpenAI's chat API: vLLM, llama.cpp, LiteLLM, a cloud service."""
 
 import re
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
-from dataclasses import replace
 from typing import Any
 
 import httpx
 
-from pannier.core.errors import Refused, ServerDown, ServerError
+from pannier.core.errors import Refused, ServerError
 from pannier.servers import adapting
 from pannier.servers.base import Chunk, Json, ModelInfo, Request, count_in
 from pannier.servers.http import Connection, Key
-from pannier.servers.ollama import UNKNOWN_WINDOW, Ollama
 from pannier.servers.openai_wire import Answer, chat_body, software
 from pannier.servers.prefill import with_prefill
 from pannier.servers.queue import Queue
@@ -22,6 +20,7 @@ from pannier.store.preferences import Preferences
 SLOTS = 4
 # They run their models themselves. Any other may be a gateway, and pass a prompt on from this machine.
 _ENGINES = ("llamacpp", "vllm")
+_SOFTWARE = {"llamacpp": "llamacpp", "vllm": "vllm", "library": "ollama"}  # by whom it names as its models' owner
 _WINDOW_FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length", "max_input_tokens")
 _ONLY_FOR_CHAT = ("messages", "tools", "tool_choice", "response_format", "logprobs", "top_logprobs")
 _NOT_FOR_CHAT = re.compile(r"rerank|whisper|\btts\b|dall-e|moderation", re.I)
@@ -33,25 +32,17 @@ class OpenAICompatible:
         self.queue = Queue(SLOTS)
         self.http = Connection(url, name, "check that it runs, or choose another model", key)
         self._root = url.removesuffix("/v1")
-        self._ollama = Ollama(self._root, prefix, key, name)
-        self._is_ollama: bool | None = None
-        self._loaded_windows: dict[str, int] = {}
         self._preferences = preferences
         self._said: set[tuple[str, str, str]] = set()
 
     async def models(self) -> list[ModelInfo]:
         """A window of 0 means that the server does not tell it."""
-        if self._is_ollama:
-            return await self._ollama_models()
         listing = await self._listing()
         entries = (listing.get("data", listing) or []) if isinstance(listing, dict) else listing
         if not (isinstance(entries, list) and all(isinstance(one, dict) and "id" in one for one in entries)):
             raise ServerError(f"{self.http.name} did not answer with a list of models; check its address, {self.url}.")
         owners = {entry.get("owned_by") for entry in entries}
-        if self._is_ollama is None and "library" in owners:
-            self._is_ollama = "version" in await self._optional("api/version")
-            return await self.models()
-        properties = await self._optional("props") if "llamacpp" in owners else {}
+        properties = await self._llama_cpp_properties() if "llamacpp" in owners else {}
         with self.http.translated():
             return list({entry["id"]: self._model_info(entry, properties) for entry in entries}.values())
 
@@ -67,14 +58,10 @@ class OpenAICompatible:
                 return await self.http.json("models?limit=1000", headers=headers) if has_more else listing
             raise refusal
 
-    async def _optional(self, path: str) -> Json:
-        """Asks for what one kind of server offers outside OpenAI's API."""
-        try:
-            return dict(await self.http.json(f"{self._root}/{path}"))
-        except ServerDown:
-            raise
-        except ServerError:
-            return {}
+    async def _llama_cpp_properties(self) -> Json:
+        with suppress(ServerError):
+            return dict(await self.http.json(f"{self._root}/props"))
+        return {}
 
     def _model_info(self, entry: Json, properties: Json) -> ModelInfo:
         name, meta, owner = str(entry["id"]), entry.get("meta") or {}, entry.get("owned_by")
@@ -83,24 +70,13 @@ class OpenAICompatible:
         return ModelInfo(
             id=self._prefix + name,
             name=name,
-            digest=f"{owner if owner in _ENGINES else 'openai'}:{self.url}:{name}",
+            digest=f"{_SOFTWARE.get(str(owner), 'openai')}:{self.url}:{name}",
             window=next((window for window in told if isinstance(window, int) and window > 0), 0),
             capabilities=_capabilities(entry, properties),
             parameters=count_in(meta, "n_params"),
             size=count_in(meta, "size"),
             remote_host=self.http.remote_host or passed_on,
         )
-
-    async def _ollama_models(self) -> list[ModelInfo]:
-        """Ollama's /v1 takes no window and cuts in silence, so assume its smallest until a reply shows the real one."""
-        return [
-            replace(
-                model,
-                digest=f"ollama:{model.digest}",
-                window=self._loaded_windows.get(model.name) or min(model.window, UNKNOWN_WINDOW),
-            )
-            for model in await self._ollama.models()
-        ]
 
     def can_prefill(self, request: Request) -> bool:
         return software(request.model) == "llamacpp" and not (request.model.remote_host or request.images)
@@ -112,7 +88,7 @@ class OpenAICompatible:
         return self.http.answer(request, self._chunks(request))
 
     async def _chunks(self, request: Request) -> AsyncGenerator[Chunk]:
-        answer, name = Answer(request), request.model.name
+        answer = Answer(request)
         line, lines = await self._accept(request)
         async with aclosing(lines):
             yield Chunk(notices=self._notices(request))
@@ -128,11 +104,7 @@ class OpenAICompatible:
         if answer.finish_reason == "content_filter":
             raise ServerError(f"{self.http.name} withheld the reply by its content filter; put it another way.")
         if answer.finish_reason:
-            last = answer.last()
-            if software(request.model) == "ollama" and name not in self._loaded_windows:
-                with suppress(ServerError):
-                    self._loaded_windows[name] = (await self._ollama.loaded()).get(name, 0)
-            yield last
+            yield answer.last()
 
     async def _accept(self, request: Request) -> tuple[bytes, AsyncGenerator[bytes]]:
         """Sends the request, adapted until the server takes it. Returns the answer's first line and the others."""
@@ -186,7 +158,6 @@ class OpenAICompatible:
 
     async def close(self) -> None:
         await self.http.close()
-        await self._ollama.close()
 
 
 def _capabilities(entry: Json, properties: Json) -> frozenset[str]:

@@ -51,13 +51,11 @@ def _is_wrapped(request: Request) -> bool:
 
 def _own_fields(request: Request) -> Json:
     fields: Json = {}
-    kind, able = software(request.model), request.model.capabilities
+    kind = software(request.model)
     if kind in ("llamacpp", "vllm"):
         fields |= request.options | {"chat_template_kwargs": {"enable_thinking": request.think}}
     if kind == "vllm" and request.messages and request.messages[-1]["role"] == "assistant":
         fields |= {"continue_final_message": True, "add_generation_prompt": False}
-    if kind == "ollama" and "thinking" in able and not request.think:
-        fields["reasoning_effort"] = "low" if "levels" in able else "none"
     return fields
 
 

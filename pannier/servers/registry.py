@@ -11,6 +11,7 @@ from pannier.servers.base import ModelInfo, Server
 from pannier.servers.endpoints import SEPARATOR, Endpoint, Endpoints
 from pannier.servers.keys import read_key
 from pannier.servers.ollama import Ollama, url_from_host
+from pannier.servers.openai_wire import software
 from pannier.store.preferences import Preference, Preferences
 
 CHOSEN_MODEL = Preference("default_model", str, "")
@@ -152,7 +153,7 @@ class Servers:
     async def _find_at(self, endpoint: Endpoint, wanted: str) -> tuple[Server, ModelInfo]:
         model = self.match(wanted)
         # What is known to be remote stays so; what was on this machine is checked, as for Ollama's own.
-        if model is None or not model.remote_host:
+        if model is None or not model.remote_host or software(model) == "ollama":
             models = _for_chat(await self.endpoints.refresh(endpoint))
             if (model := self.match(wanted)) is None:
                 remedy = f"use one of {_names(models)}" if models else "load a model there"
@@ -167,8 +168,12 @@ class Servers:
         fitting = [model for model in models if (is_called(model, wanted) if wanted else not model.remote_host)]
         if not (model := min(fitting, key=lambda one: (not is_called(one, EMBEDDING_MODEL), one.id), default=None)):
             return None
-        endpoint = self.endpoints.owner_of(model.id)
-        return (self.endpoints.server(endpoint) if endpoint else self.ollama), model
+        if not (endpoint := self.endpoints.owner_of(model.id)):
+            return self.ollama, model
+        with contextlib.suppress(PannierError):
+            if wanted or model in await self.endpoints.refresh(endpoint):  # it may have moved off this machine
+                return self.endpoints.server(endpoint), model
+        return None
 
     async def close(self) -> None:
         await self.endpoints.close()

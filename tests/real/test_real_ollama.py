@@ -7,6 +7,7 @@ import httpx
 
 from pannier.servers.base import Chunk, Request
 from pannier.servers.endpoints import Endpoint
+from pannier.servers.openai import OpenAICompatible
 
 
 def test_ask_finds_the_private_ollama_and_its_model_after_the_set_up(real_ollama):
@@ -37,16 +38,17 @@ def test_its_openai_api_keeps_to_a_schema_and_counts_tokens(ollama, engine):
     schema = {"type": "object", "properties": {"city": {"enum": ["Paris", "Rome"]}}, "required": ["city"]}
 
     async def answer():
-        await engine.servers.endpoints.add(Endpoint(name="v1", url=ollama.url))
-        server, model = await engine.servers.find(f"v1::{ollama.model}")
+        server = OpenAICompatible(f"{ollama.url}/v1", "", str, "v1", engine.owner.store.preferences)
+        (model,) = await server.models()
         question = [{"role": "user", "content": "Name the capital of France."}]
         whole = Chunk()
-        async for chunk in server.stream(Request(model, question, model.window, 32, 0, 1, format=schema, logprobs=2)):
+        async for chunk in server.stream(Request(model, question, 2048, 32, 0, 1, format=schema, logprobs=2)):
             whole.add(chunk)
-        return model, whole
+        await server.close()
+        return whole
 
-    model, whole = engine.run(answer())
-    assert (model.window, model.remote_host) == (4096, "")
+    whole = engine.run(answer())
+    assert engine.run(engine.servers.endpoints.add(Endpoint(name="v1", url=ollama.url))).api == "ollama"
     assert json.loads(whole.text)["city"] in ("Paris", "Rome")
     assert len(whole.logprobs[0]["top_logprobs"]) == 2
     assert whole.ending.prompt_tokens > 0

@@ -204,3 +204,14 @@ def test_an_endpoints_vectors_come_in_the_order_of_the_texts(add, openai, engine
     add()
     server, found = engine.run(engine.servers.embedder())
     assert engine.run(server.embed(found, ["a", "b"])) == [[1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize("at_first", [True, False])
+def test_an_ollama_that_was_added_by_its_v1_is_told_never_to_cut(add, openai, complete, at_first):
+    openai.entries = [{"id": "native:latest", "owned_by": "library"}]
+    if not at_first:
+        openai.routes["/api/tags"] = lambda handler, _: handler.send_json({}, 404)
+    assert add(place="away").api == ("ollama" if at_first else "openai")
+    openai.routes.pop("/api/tags", None)
+    complete("box::native")
+    assert openai.requests[0]["truncate"] is False

@@ -91,8 +91,9 @@ def test_an_error_in_the_stream_is_named(openai, complete, message, raised):
         complete()
 
 
-def test_a_service_that_refuses_logprobs_is_asked_without(openai, complete):
-    openai.refuses = lambda body: "logprobs" in body and "`logprobs` is not supported"
+@pytest.mark.parametrize("reason", ["`logprobs` is not supported", "top_logprobs must be between 0 and 5"])
+def test_a_service_that_refuses_logprobs_is_asked_without(openai, complete, reason):
+    openai.refuses = lambda body: "logprobs" in body and reason
     openai.reply("One")
     openai.reply("Two")
     assert [complete(logprobs=1).text, complete(logprobs=1).text] == ["One", "Two"]

@@ -37,11 +37,12 @@ def _show_endpoint(endpoint: Endpoint) -> None:
     key = f"key from {endpoint.key_name}" if endpoint.key_name else "no key"
     facts = " · ".join([endpoint.url, APIS[endpoint.api], key, counted(len(endpoint.models), "model")])
     if endpoint.window:
-        facts += f" · a window that it does not tell is taken to be {endpoint.window:,} tokens"
+        facts += f" · assumed window: {endpoint.window:,} tokens"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html(f'<div class="pn-model pn-server"><h3>{escape(endpoint.name)}</h3><p>{escape(facts)}</p></div>')
-        refresh = st.button("Refresh", icon=":material/refresh:", type="tertiary", key=f"refresh_{endpoint.name}")
-        with st.popover("Remove", icon=":material/delete:", type="tertiary"):
+        buttons = st.container(horizontal=True, width="content")
+        refresh = buttons.button("Refresh", icon=":material/refresh:", type="tertiary", key=f"refresh_{endpoint.name}")
+        with buttons.popover("Remove", icon=":material/delete:", type="tertiary"):
             remove = st.button("Remove it; chats stay", type="primary", key=f"remove_{endpoint.name}")
     with errors_shown():
         if refresh:
