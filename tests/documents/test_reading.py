@@ -264,8 +264,8 @@ def test_purging_a_chat_removes_its_files_and_their_index(store, read):
     read("a.csv", b"a,b\n1,2\n")
     store.attachments.keep_summary("chat", "digest", "A summary.")
     search = "SELECT count(*) FROM passage_search WHERE body MATCH 'zeppelin OR harbour'"
-    assert store.db.value(search)
+    assert store._db.value(search)
     store.chats.purge("chat")
-    assert not store.db.value(search)
+    assert not store._db.value(search)
     for table in ("attachments", "attachment_passages", "attachment_summaries", "attachment_sheets"):
-        assert not store.db.value(f"SELECT count(*) FROM {table}")
+        assert not store._db.value(f"SELECT count(*) FROM {table}")
