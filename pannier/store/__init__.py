@@ -25,7 +25,6 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         db = self._db = Database(folder / DATABASE_NAME)
-        self.db = db  # until the last tests use _db
         self.archive = Archive(db)
         self.chats = Chats(db)
         self.messages = Messages(db)
