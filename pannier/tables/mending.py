@@ -87,6 +87,10 @@ def _stand_in(select: exp.Select, tables: Sequence[Table], question: str) -> lis
 
 def _label_rows(select: exp.Select, tables: Sequence[Table]) -> None:
     """Adds what a figure belongs to, where the query leaves that out: its group, or its row's first column."""
+    if select.is_star and _groups(select) and (order := select.args.get("order")):
+        select.select(
+            *(one.copy() for one in [*_groups(select), *order.find_all(exp.AggFunc)]), append=False, copy=False
+        )
     if select.is_star or select.args.get("distinct") or select.find(exp.Join, exp.Subquery, exp.With, exp.Window):
         return
     shown = {part.unalias() for part in select.expressions} | {exp.column(name) for name in select.named_selects}

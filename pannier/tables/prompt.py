@@ -23,7 +23,7 @@ def describe(tables: Mapping[str, Table]) -> str:
         text = f"{text[:MAX_CHARACTERS]}…\nSHOW ALL TABLES lists the rest."
     largest = max(tables, key=lambda name: tables[name].rows)
     examples = [f"-- {question}\n{sql};" for question, sql in _examples(largest, tables[largest])]
-    return "\n".join(["Runs one SQL query on the user's data.", text, *examples])
+    return "\n".join(["Runs one SQL query on the user's data.", text, *examples, "-- Draft a short greeting.\nNONE"])
 
 
 def _definition(name: str, table: Table) -> str:
@@ -46,7 +46,7 @@ def _examples(name: str, table: Table) -> Iterator[tuple[str, str]]:
         yield f"How many are below 50 in {number}?", f"SELECT COUNT(*) FROM {name} WHERE {number} < 50"
     if group and number:
         sql = f"SELECT {group}, SUM({number}) FROM {name} GROUP BY {group} ORDER BY 2 DESC LIMIT 1"
-        yield f"Which {group} has the most {number}?", sql
+        yield f"Which {group} accounts for the most?", sql
     if day:
         total, count = (f"How much {number}", f"SUM({number})") if number else ("How many", "COUNT(*)")
         sql = f"SELECT {count} FROM {name} WHERE YEAR({day}) = 2020 AND MONTH({day}) BETWEEN 4 AND 6"
@@ -59,7 +59,7 @@ def recipe(tables: Mapping[str, Table]) -> Recipe:
 
 def _ask(tables: Mapping[str, Table], question: str) -> str:
     hints = ", ".join([*dict.fromkeys(_named_values(tables, question))][:MOST_HINTS])
-    return f"{question}{f' ({hints})' if hints else ''}\nWrite only the SQL query, or NONE if no data is needed."
+    return f"{question}{f' ({hints})' if hints else ''}\nReply as in the examples: one short SQL query, or NONE."
 
 
 def _named_values(tables: Mapping[str, Table], question: str) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import Any
 
 from pannier.core import outputs
@@ -13,7 +14,7 @@ from pannier.tables.table import Table, distinct
 from pannier.tools.tool import Tool
 
 NAME = "query_tables"
-TOLD_ROWS = 15  # reading is most of the wait, and the user sees the rest
+TOLD_ROWS, TOLD_CHARACTERS = 15, 1200  # reading is most of the wait, and the user sees the rest
 CELL_WIDTH = 300
 MOST_BARS = 30
 
@@ -48,9 +49,10 @@ def _told(result: Rows) -> str:
         ", ".join(f"{name}: {_cell(value)}" for name, value in zip(result.columns, row, strict=True))
         for row in result.rows[:TOLD_ROWS]
     ]
-    if result.count > TOLD_ROWS:
+    del lines[max(sum(total <= TOLD_CHARACTERS for total in accumulate(map(len, lines))), 1) :]
+    if result.count > len(lines):
         shown = "all of them" if result.count <= MAX_ROWS else f"the first {MAX_ROWS:,}"
-        lines.insert(0, f"{counted(result.count, 'row')} match. The user sees {shown}. The first {TOLD_ROWS} are:")
+        lines.insert(0, f"{counted(result.count, 'row')} match. The user sees {shown}. The first {len(lines)} are:")
     return "\n".join(lines) or "No row matches."
 
 

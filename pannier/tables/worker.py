@@ -19,6 +19,7 @@ def query(sql: str, files: dict[str, str], max_rows: int, megabytes: int) -> dic
     db.execute(f"SET allowed_paths = {list(files.values())}; SET enable_external_access = false")
     for name, file in files.items():
         db.execute(f"CREATE VIEW \"{name}\" AS FROM '{file}'")
+    db.execute("CREATE MACRO curdate() AS current_date; CREATE MACRO julianday(day) AS julian(day::TIMESTAMP) - 0.5")
     db.execute("SET lock_configuration = true")
     if [statement.type for statement in db.extract_statements(sql)] != [duckdb.StatementType.SELECT]:
         raise ValueError("Only a single SELECT can run; the tables cannot be changed.")

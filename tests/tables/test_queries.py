@@ -35,6 +35,7 @@ ANSWERS = {
     "SELECT SUM(price) = 0.3 AS exact FROM sales WHERE town IN ('OSLO', \"rome\")": "exact: True",
     "SELECT COUNT(*) FROM sales WHERE day LIKE '2026-02%' AND strftime('%d', day) = '03'": "count: 1",
     "SELECT town FROM sales WHERE client = 'Muller'": "town: Oslo\n'Muller' was taken as 'Müller GmbH'.",
+    "SELECT * FROM sales GROUP BY client ORDER BY SUM(price) LIMIT 1": "client: Müller GmbH, sum(price): 0.1",
     "SELECT MAX(price) FROM sales": "max(price): 30, code: A-3",
     "SELECT COUNT(*) FROM sales WHERE town = 'Lima'": "count: 0\nNo row has town 'Lima'. It has values 'Bern', 'Oslo', 'Rome'.",  # noqa: E501
     "SELECT AVG(weight) FROM sales": "The table has no column weight. The columns are: code, day, client, town, price.",
