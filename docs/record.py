@@ -46,7 +46,7 @@ class Film:
             round(1000 * min(end - start, LONGEST_STILL_SECONDS)) for start, end in zip(self.times, ends, strict=True)
         ]
         first, *rest = (Image.open(io.BytesIO(shot)) for shot in self.shots)
-        first.save(path, save_all=True, append_images=rest, duration=lengths, lossless=True)
+        first.save(path, save_all=True, append_images=rest, duration=lengths, lossless=True, kmax=0, minimize_size=True)
 
 
 def take_the_tour(page, film):
@@ -74,7 +74,7 @@ def main(model):
     with tempfile.TemporaryDirectory() as home, sync_playwright() as playwright:
         app = App("--model", model, env={"PANNIER_HOME": home})
         try:
-            page = launch_browser(playwright).new_page(viewport={"width": 1200, "height": 800})
+            page = launch_browser(playwright).new_page(viewport={"width": 1240, "height": 800})
             page.goto(app.url)
             film = Film(page)
             take_the_tour(page, film)

@@ -45,7 +45,7 @@ with st.container(key="transcript", gap="xsmall"):
     show_problems()
     st.html('<i class="pn-end"></i>')
 show_composer(dialogue)
-expect_message(None if jobs or compacting else dialogue)
+expect_message(None if jobs or compacting else dialogue, tour.next_question())
 if live:
     live[0].follow()
     st.rerun()

@@ -41,11 +41,11 @@ def reader() -> Reader:
     return found
 
 
-def expect_message(dialogue: Dialogue | None) -> None:
+def expect_message(dialogue: Dialogue | None, draft: str = "") -> None:
     """Starts to read what the tab's next message will follow. None says that no message is expected now."""
     reader().dialogue = dialogue
     if dialogue:
-        _read_ahead(reader().engine, dialogue, "")
+        _read_ahead(reader().engine, dialogue, draft)
 
 
 def _read_ahead(engine: Engine, dialogue: Dialogue, draft: str) -> None:

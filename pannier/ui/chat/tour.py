@@ -40,16 +40,12 @@ class Place(BaseModel):
 class Step(NamedTuple):
     title: str
     told: str
-    run: Callable[[], object]
+    question: str = ""
     tool: str = ""  # without it, the step is left out
+    work: Callable[[], None] | None = None  # done before the question, or in its place
 
 
 PLACE = Preference("tour", Place, Place())
-
-
-def _ask_the_table() -> None:
-    session.stage("sales.csv", SALES)
-    send("What is the total revenue?")
 
 
 def _compact() -> None:
@@ -66,34 +62,35 @@ STEPS = (
     Step(
         "A lookup",
         "The model calls a plain Python function from plugins/. Open the call’s row to see what went in and came out.",
-        lambda: send("What is the plan of bob@demo.local?"),
+        "What is the plan of bob@demo.local?",
         "find_customer_by_email",
     ),
     Step(
         "An approval",
         "A tool that changes something waits until you approve it. This one changes only the demo’s customers.",
-        lambda: send("Move alice@demo.local to the Silver plan."),
+        "Move alice@demo.local to the Silver plan.",
         "change_plan",
     ),
     Step(
         "A table question",
         "A spreadsheet is attached. The model writes a query, so the sum is computed. Point at it for its source.",
-        _ask_the_table,
+        "What is the total revenue?",
+        work=lambda: session.stage("sales.csv", SALES),
     ),
     Step(
         "A chart",
         "A result with a figure for each label is drawn as a chart, with its rows to download.",
-        lambda: send("Show the total revenue for each region."),
+        "Show the total revenue for each region.",
     ),
     Step(
         "A compaction",
         "A summary takes the place of older messages, so that a long chat still fits the model.",
-        _compact,
+        work=_compact,
     ),
     Step(
         "A comparison",
         "That was the tour. Compare has one question at two temperatures, Tool log each call, and Memory the summary.",
-        _compare,
+        work=_compare,
     ),
 )
 
@@ -115,14 +112,24 @@ def go(target: str) -> None:
     elif not (chat and place == Place(chat_id=chat.id, step=step - 1) and step < len(steps)):
         return  # a second click, or another tab's
     chat_id = session.conversation().chat_id
-    steps[step].run()
+    if work := steps[step].work:
+        work()
+    if steps[step].question:
+        send(steps[step].question)
     user.store.preferences.set(PLACE, Place(chat_id=chat_id, step=step))
-    if steps[step].run is _compare:
+    if work is _compare:
         st.switch_page("pages/compare.py")
 
 
 def leave(_: str) -> None:
     session.user().store.preferences.set(PLACE, Place())
+
+
+def next_question() -> str:
+    """Returns what the model can read ahead while the user looks at this step."""
+    place = session.user().store.preferences.get(PLACE)
+    coming = _steps()[place.step + 1 :] if place.chat_id == session.tab().chat_id else []
+    return coming[0].question if coming and not coming[0].work else ""
 
 
 def card() -> str:
@@ -151,12 +158,12 @@ def card() -> str:
 def _outcome(step: Step) -> str:
     """Says what came of a finished step, where the chat itself does not."""
     tab = session.tab()
-    if step.run is _compact and tab.compacting:
+    if step.work is _compact and tab.compacting:
         if error := tab.compacting.exception():
             return str(error) if isinstance(error, PannierError) else "The compaction failed; try the Memory page."
         summary = shorten(tab.compacting.result().summary, 140)
         return f"The model now gets this summary in place of the older messages; Memory has all of it: “{summary}”"
-    if step.run not in (_compact, _compare) and tab.history and not tab.history[-1].calls:
+    if step.question and tab.history and not tab.history[-1].calls:
         return "The model called no tool this time. Retry its reply, choose a larger model, or go on."
     return ""
 
