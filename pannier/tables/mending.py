@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 import sqlglot
 from sqlglot import exp
 
-from pannier.search.words import normalized, stem, terms, words
+from pannier.search.words import keywords, normalized, stem, terms, words
 from pannier.tables.columns import Column
 from pannier.tables.table import Table
 from pannier.tools.tool import ToolError
@@ -40,6 +40,7 @@ def mend(sql: str, tables: Sequence[Table], question: str) -> tuple[str, list[st
                 remarks += filter(None, (_mend_value(value, column, columns) for value in list(values)))
     if isinstance(tree, exp.Select):
         remarks += _stand_in(tree, tables, question)
+        _check_grouping(tree, columns, question)
         _label_rows(tree, tables)
     for select in tree.find_all(exp.Select):
         _mend_grouping(select)
@@ -75,14 +76,24 @@ def _groups(select: exp.Select) -> list[exp.Expr]:
 
 def _stand_in(select: exp.Select, tables: Sequence[Table], question: str) -> list[str]:
     """Asked "which supplier" of a table with none, a small model groups by some other column, and says nothing."""
-    asked = re.search(r"\b(?:which|each|per)\s+(\w+\s*\w*)", question, re.I)
+    asked = re.search(r"\b(?:which|each|per)\s+((\w+)\s*\w*)", question, re.I)
     groups = [one.name for one in _groups(select) if isinstance(one, exp.Column)]
     names = " ".join(" ".join([table.name, *(one.name for one in table.columns)]) for table in tables).replace("_", " ")
-    if not (asked and groups and terms(asked[1].split()[0])) or set(terms(asked[1])) & {*terms(names), *DERIVED}:
+    if not (asked and groups and terms(asked[2])) or set(terms(asked[1])) & {*terms(names), *DERIVED}:
         return []
     if set(terms(" ".join(groups).replace("_", " "))) & set(terms(question)):
         return []
-    return [f"This is by {', '.join(groups)}: the table has no column for “{asked[0]}”. Say so."]
+    return [
+        f"The table has no column for “{' '.join(keywords(asked[1]))}”, so it can only answer by {', '.join(groups)}."
+    ]
+
+
+def _check_grouping(select: exp.Select, columns: Mapping[str, Column], question: str) -> None:
+    """Given one figure where it asked for one for each group, a small model repeats that figure for them all."""
+    is_one_figure = len(select.expressions) == 1 and _aggregates(select) and not select.find(exp.Group, exp.Subquery)
+    for name in re.findall(r"\bfor (?:each|every) (\w+)", question.lower()) if is_one_figure else []:
+        if name in columns:
+            raise ToolError(f"The question asks for each {name}, which needs GROUP BY {name}.")
 
 
 def _label_rows(select: exp.Select, tables: Sequence[Table]) -> None:

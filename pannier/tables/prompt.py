@@ -49,8 +49,9 @@ def _examples(name: str, table: Table) -> Iterator[tuple[str, str]]:
         yield f"Which {group} accounts for the most?", sql
     if day:
         total, count = (f"How much {number}", f"SUM({number})") if number else ("How many", "COUNT(*)")
-        sql = f"SELECT {count} FROM {name} WHERE YEAR({day}) = 2020 AND MONTH({day}) BETWEEN 4 AND 6"
+        sql = f"SELECT {count} FROM {name} WHERE YEAR({day}) = 2020 AND QUARTER({day}) = 2"
         yield f"{total} in the second quarter of 2020?", sql
+        yield "How many are from May?", f"SELECT COUNT(*) FROM {name} WHERE MONTH({day}) = 5"
 
 
 def recipe(tables: Mapping[str, Table]) -> Recipe:

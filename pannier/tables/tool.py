@@ -37,11 +37,11 @@ def _answer(tables: Mapping[str, Table], sql: str, question: str) -> Result:
     except NotThere as absence:
         return Result(str(absence))
     if "" in answer.results:
-        return Result("\n".join([_told(answer.results[""]), *answer.remarks]), _shown(answer.results[""]))
+        return Result("\n".join([*answer.remarks, _told(answer.results[""])]), _shown(answer.results[""]))
     both = [f"If {reading}:\n{_told(rows)}" for reading, rows in answer.results.items()]
     text = "\n".join(["The file can be read in two ways. Give both answers, and ask which is meant.", *both])
     shown = [outputs.table(rows.columns, rows.rows, f"If {reading}") for reading, rows in answer.results.items()]
-    return Result("\n".join([text, *answer.remarks]), shown)
+    return Result("\n".join([*answer.remarks, text]), shown)
 
 
 def _told(result: Rows) -> str:

@@ -34,10 +34,10 @@ def run(sql, tool=None):
 ANSWERS = {
     "SELECT SUM(price) = 0.3 AS exact FROM sales WHERE town IN ('OSLO', \"rome\")": "exact: True",
     "SELECT COUNT(*) FROM sales WHERE day LIKE '2026-02%' AND strftime('%d', day) = '03'": "count: 1",
-    "SELECT town FROM sales WHERE client = 'Muller'": "town: Oslo\n'Muller' was taken as 'Müller GmbH'.",
+    "SELECT town FROM sales WHERE client = 'Muller'": "'Muller' was taken as 'Müller GmbH'.\ntown: Oslo",
     "SELECT * FROM sales GROUP BY client ORDER BY SUM(price) LIMIT 1": "client: Müller GmbH, sum(price): 0.1",
     "SELECT MAX(price) FROM sales": "max(price): 30, code: A-3",
-    "SELECT COUNT(*) FROM sales WHERE town = 'Lima'": "count: 0\nNo row has town 'Lima'. It has values 'Bern', 'Oslo', 'Rome'.",  # noqa: E501
+    "SELECT COUNT(*) FROM sales WHERE town = 'Lima'": "No row has town 'Lima'. It has values 'Bern', 'Oslo', 'Rome'.\ncount: 0",  # noqa: E501
     "SELECT AVG(weight) FROM sales": "The table has no column weight. The columns are: code, day, client, town, price.",
 }
 
@@ -88,7 +88,12 @@ def test_a_result_says_what_it_left_out():
     text = run("SELECT town, SUM(price) FROM sales GROUP BY town", tool).text
     assert "1 cell, such as 'about 5'" in text
     assert "Row 12 has more cells than the header" in text
-    assert "no column for “Which supplier" in text
+    assert "no column for “supplier" in text
+
+
+def test_one_figure_is_no_answer_for_each_group():
+    with pytest.raises(ToolError, match="GROUP BY town"):
+        run("SELECT SUM(price) FROM sales", tool_for(question="What is the sum for each town?"))
 
 
 def test_the_user_sees_more_rows_than_the_model_and_a_chart():
