@@ -23,7 +23,7 @@ def describe(tables: Mapping[str, Table]) -> str:
         text = f"{text[:MAX_CHARACTERS]}…\nSHOW ALL TABLES lists the rest."
     largest = max(tables, key=lambda name: tables[name].rows)
     examples = [f"-- {question}\n{sql};" for question, sql in _examples(largest, tables[largest])]
-    return "\n".join(["Runs one SQL query on the user's data.", text, *examples, "-- Draft a short greeting.\nNONE"])
+    return "\n".join(["Runs one SQL query on the user's data.", text, *examples])
 
 
 def _definition(name: str, table: Table) -> str:
@@ -55,12 +55,12 @@ def _examples(name: str, table: Table) -> Iterator[tuple[str, str]]:
 
 
 def recipe(tables: Mapping[str, Table]) -> Recipe:
-    return Recipe(partial(_ask, tables), _parse, lambda arguments: str(arguments.get("sql", "")), stop=(";\n",))
+    return Recipe(partial(_ask, tables), _parse, lambda arguments: f"{arguments.get('sql', '')};", stop=(";\n",))
 
 
 def _ask(tables: Mapping[str, Table], question: str) -> str:
     hints = ", ".join([*dict.fromkeys(_named_values(tables, question))][:MOST_HINTS])
-    return f"{question}{f' ({hints})' if hints else ''}\nReply as in the examples: one short SQL query, or NONE."
+    return f"{question}{f' ({hints})' if hints else ''}\nWrite one short SQL query as in the examples, or NONE if no data is needed."
 
 
 def _named_values(tables: Mapping[str, Table], question: str) -> Iterator[str]:
@@ -78,4 +78,6 @@ def _named_values(tables: Mapping[str, Table], question: str) -> Iterator[str]:
 def _parse(reply: str) -> dict[str, Any] | None:
     """Returns the tool's arguments, or None if the reply holds no query."""
     found = re.search(r"(?:^|[`:]) *((?:SELECT\s|WITH \w+ AS|SHOW ALL)(?:'[^']*'|[^;`]|`\w+`)*)", reply, re.M | re.I)
-    return {"sql": found[1].strip()} if found else None
+    # With no semicolon to end it, an explanation or the other choice may follow.
+    sql = found and re.split(r"\n\s*\n(?![A-Z]{2}|[\s()])|\s(?:OR )?NONE\W*$", found[1])[0].strip()
+    return {"sql": sql} if sql else None

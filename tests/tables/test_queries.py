@@ -107,6 +107,7 @@ def test_the_recipe_names_values_and_finds_the_query():
     recipe = tool_for().recipe
     assert "(client 'Birk AS', town 'Rome')" in recipe.ask("What did birk buy in Rome?")
     assert recipe.parse("Here:\n```sql\nSELECT ';'\nFROM sales;\n```") == {"sql": "SELECT ';'\nFROM sales"}
+    assert recipe.parse("SELECT 1\n\nThis gives one.") == recipe.parse("SELECT 1\nNONE") == {"sql": "SELECT 1"}
     assert recipe.parse("NONE") is None
 
 
