@@ -34,6 +34,7 @@ class Completion:
         self._head = {"id": f"chatcmpl-{new_id()}", "created": int(time.time()), "model": request.model}
         self._text = ""  # as the client has it
         self._reached_stop = False
+        self._key_may_run: set[str] = set()  # by name
         self._runs_calls = request.model.startswith(PRESET_PREFIX) and not request.tools
         *earlier, self._turn = request.exchanges()
         self._settings = self._find_settings()
@@ -65,10 +66,10 @@ class Completion:
         return settings.changed(system=joined(settings.system, self._request.system))
 
     def _allowed(self, offered: list[Tool]) -> list[Tool]:
-        return [
-            replace(tool, asks=not {tool.key, tool.name} & self._key.tools) if needs_leave(tool) else tool
-            for tool in self._request.chosen(offered)
-        ]
+        """A tool that needs leave always asks, and `_decide` answers for the key."""
+        tools = self._request.chosen(offered)
+        self._key_may_run = {tool.name for tool in tools if {tool.key, tool.name} & self._key.tools}
+        return [replace(tool, asks=True) if needs_leave(tool) else tool for tool in tools]
 
     def _store_chat(self, earlier: list[Exchange]) -> Message:
         """Returns the question to answer, after storing whatever of the client's chat is new.
@@ -159,7 +160,7 @@ class Completion:
 
     def _decide(self, asked: Asked) -> None:
         """Waits for the owner while a page of theirs is open. The first answer counts, so a late denial does not."""
-        allowed = self._key.remote and not asked.call
+        allowed = asked.call.name in self._key_may_run if asked.call else self._key.remote
         deadline = time.monotonic() + APPROVAL_SECONDS
         while not allowed and self.job.asked is asked and self._has_page() and time.monotonic() < deadline:
             self.job.wait(0.05)

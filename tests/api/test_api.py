@@ -149,8 +149,9 @@ def test_a_write_and_a_remote_model_need_the_keys_own_leave(create, ollama, engi
 
     engine.ready.result()
     [tool] = [tool for tool in engine.toolbox.known(engine.owner) if tool.writes]
-    engine.toolbox.rules.set(tool.key, "asks", False)
     allowed = {"Authorization": f"Bearer {keys.add('Trusted', frozenset([tool.key]), remote=True)}"}
+    assert (status(), status(extra_headers=allowed)) == ("denied", "ok")
+    engine.toolbox.rules.set(tool.key, "asks", False)
     assert (status(), status(extra_headers=allowed)) == ("denied", "ok")
     ollama.models["big:cloud"], ollama.requests = model("tools"), []
     with pytest.raises(openai.PermissionDeniedError, match="Nothing was sent"):
