@@ -20,9 +20,9 @@ def last_turn(user: User, chat: Chat | None) -> tuple[Message, Message] | None:
     return (messages[0], messages[1]) if len(messages) == 2 else None
 
 
-def _asking(tool: Tool) -> Tool:
+def _asking(tools: list[Tool]) -> list[Tool]:
     """Each variant would repeat a write, so leave that was given before does not count for it."""
-    return replace(tool, asks=True, key=new_id()) if tool.writes else tool
+    return [replace(tool, asks=True, key=new_id()) if tool.writes else tool for tool in tools]
 
 
 class Comparison(Batch):
@@ -57,14 +57,13 @@ class Comparison(Batch):
             if self.stopped:
                 return
             settings = self.variants[index]
-            tools = [_asking(tool) for tool in await self.engine.toolbox.offered(self.user, settings)]
+            writers = {tool.name for tool in await self.engine.toolbox.offered(self.user, settings) if tool.writes}
             with self.user.store.transaction():
                 head_id = self.conversation.chat.head_id
-                self.jobs[index] = self.conversation.answer(self._question(settings), settings, tools)
+                self.jobs[index] = self.conversation.answer(self._question(settings), settings, _asking)
                 if head_id:
                     self.user.store.chats.move_head(self.chat_id, head_id)  # the chat stays as it is until one wins
             reply = await self._finished(self.jobs[index])
-            writers = {tool.name for tool in tools if tool.writes}
             if not self._original and any(call.name in writers and call.status != "denied" for call in reply.calls):
                 # An unlisted chat is thrown away with its part of the tool log, and a write must stay on record.
                 self.user.store.chats.restore(self.chat_id)

@@ -45,6 +45,10 @@ def case_from(user: User, reply: Message, *, history: bool = True, **expected: A
     *earlier, _ = zip(messages[::2], messages[1::2], strict=True)
     if any(note.images for note in reply.notes):
         raise PannierError("A check cannot hold an image; keep a reply to a message without one.")
+    from pannier.tables.tool import NAME as TABLE_TOOL  # slow to import
+
+    if any(call.name == TABLE_TOOL for call in reply.calls):
+        raise PannierError("A check cannot hold a table; keep a reply that queried none.")
     turns = [_turn_fields(user, asked, said) | {"reply": said.text} for asked, said in earlier if not said.is_blank]
     before = {"memory": "\n\n".join(filter(None, [past.pinned_text, past.summary_text])), "history": turns}
     return validated(Case, _turn_fields(user, question, reply) | before | expected, "The check")

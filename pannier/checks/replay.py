@@ -37,7 +37,7 @@ def recorded(tool: Tool, calls: Sequence[RecordedCall]) -> Tool:
             raise ToolError(call.result.removeprefix("Error: "))
         return call.result
 
-    return replace(tool, key=new_id(), run=run, writes=False, asks=None)
+    return replace(tool, key=new_id(), run=run, prepare=None, writes=False, sends_to="", asks=None)
 
 
 class CheckRun(Batch):

@@ -127,3 +127,20 @@ def test_a_kept_reply_holds_its_settings_pins_and_summary_until_a_variant_tries_
 def test_a_cases_settings_are_checked_as_a_presets_are(settings, cause):
     with pytest.raises(PannierError, match=f"line 3.*{cause}"):
         parse_suite(HEAD + f"- {{message: Hi, calls: [], settings: {settings}}}", "c")
+
+
+def test_a_tool_that_sends_to_the_web_is_replayed_unasked(engine, ollama, plugins, replay):
+    (plugins / "site.py").write_text(
+        'from pannier import tool\n@tool(sends_to="url")\ndef read(url: str):\n    "Reads."\n    return "Live"'
+    )
+    engine.run(engine.toolbox.plugins.refresh())
+    engine.toolbox.rules.set(engine.toolbox.entries()[0].tool.key, "on", True)
+    ollama.say(Say(calls=[("read", {"url": "a"})]), "Done.")
+    assert replay(parse_suite(HEAD + "- {message: Hi, calls: [{name: read, result: Kept}]}", "c")) == [[]]
+
+
+def test_a_reply_from_a_table_is_not_kept_as_a_check_that_could_never_pass(ask, user):
+    reply = ask("Total?")
+    reply.rounds = [Round(calls=[Call(name="query_tables", status="ok")])]
+    with pytest.raises(PannierError, match="cannot hold a table"):
+        case_from(user, reply)

@@ -4,6 +4,7 @@ from pannier.checks.compare import Comparison, last_turn
 from pannier.checks.variants import labels, running_order, sweep
 from pannier.core.errors import PannierError
 from pannier.core.settings import Settings
+from pannier.documents.intake import attach
 from tests.support.app import until
 from tests.support.scripted import Say
 
@@ -81,3 +82,13 @@ def test_stop_ends_the_reply_and_skips_the_rest(engine, user, ollama, settings):
 def test_a_missing_model_fails_only_its_own_column(compare, settings):
     run = compare([settings.changed(model="gone"), settings])
     assert [run.jobs[index].reply.status for index in (0, 1)] == ["error", "done"]
+
+
+def test_each_variant_can_query_the_chats_table(compare, ollama, user, conversation, settings):
+    ollama.say(*[Say(calls=[("query_tables", {"sql": "SELECT SUM(price) FROM sales"})]), "Done."] * 3)
+    file = attach(user.store, conversation.chat_id, "sales.csv", b"town,price\nOslo,12000\nRome,345\n")
+    first = conversation.send("What is the total price?", settings, [file]).wait(30)
+    run = compare([settings, settings], last_turn(user, conversation.chat))
+    results = [[call.result for call in job.reply.calls] for job in run.jobs.values()]
+    assert [call.status for call in first.calls] == ["ok"]
+    assert results == [[call.result for call in first.calls]] * 2
