@@ -18,8 +18,8 @@ from pannier.store.messages import Messages
 Row = dict[str, str | int | float | None]  # a BLOB is in base64
 Records = dict[str, list[Row]]
 
-# Rows that are made again when they are needed, or have no use elsewhere.
-_NOT_COPIED = {"message_vectors", "passage_vectors", "api_replies"}
+# Rows that are made again when they are needed.
+_NOT_COPIED = {"message_vectors", "passage_vectors"}
 _KINDS = {"TEXT": (str,), "BLOB": (str,), "INTEGER": (int,), "REAL": (int, float)}
 _INDEX_PARTS = ("data", "idx", "content", "docsize", "config")
 

@@ -173,3 +173,10 @@ def test_a_restore_saves_the_newer_chats_of_a_damaged_database_that_is_open(home
         file.write(b"\xff" * 60)
     assert "saved 2 chats" in restore(other.folder, saved).summary
     assert [contents(other, one.id) for one in (old, newer)] == [contents(store, one.id) for one in (old, newer)]
+
+
+def test_restored_api_requests_can_still_be_listed_and_deleted(home, store, rich_chat, other):
+    chat = rich_chat()
+    store.api_replies.add(chat.head_id, "key", "asked")
+    restore(other.folder, backup(home))
+    assert other.api_replies.chat_ids() == [chat.id]

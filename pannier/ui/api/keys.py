@@ -84,6 +84,4 @@ def _show_requests() -> None:
 
 def _purge() -> None:
     store = session.user().store
-    with store.transaction():
-        for chat_id in store.api_replies.chat_ids():
-            store.chats.purge(chat_id)
+    store.archive.erase(store.api_replies.chat_ids())
