@@ -10,11 +10,12 @@ import httpx2
 from mcp.client import oauth
 
 from pannier.core.errors import PannierError
+from pannier.core.network import is_loopback
 
 
 def http_client(url: str, **options: Any) -> httpx2.AsyncClient:
     """A proxy would carry the keys of a local server off this machine, so none is used for one."""
-    return httpx2.AsyncClient(trust_env=urlsplit(url).hostname not in ("localhost", "127.0.0.1", "::1"), **options)
+    return httpx2.AsyncClient(trust_env=not is_loopback(urlsplit(url).hostname or ""), **options)
 
 
 def user_auth(url: str, folder: Path) -> oauth.UserAuth:
