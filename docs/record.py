@@ -17,6 +17,7 @@ from tests.support.app import App, launch_browser
 FRAME_SECONDS = 0.25
 LONGEST_STILL_SECONDS = 2
 GIVE_UP_SECONDS = 240
+LOADING_SECONDS = 20  # before the film starts, for the model to load and read the tools
 
 
 class Film:
@@ -46,7 +47,9 @@ class Film:
             round(1000 * min(end - start, LONGEST_STILL_SECONDS)) for start, end in zip(self.times, ends, strict=True)
         ]
         first, *rest = (Image.open(io.BytesIO(shot)) for shot in self.shots)
-        first.save(path, save_all=True, append_images=rest, duration=lengths, lossless=True, kmax=0, minimize_size=True)
+        first.save(
+            path, save_all=True, append_images=rest, duration=lengths, lossless=True, kmax=0, quality=60, method=4
+        )
 
 
 def take_the_tour(page, film):
@@ -54,6 +57,7 @@ def take_the_tour(page, film):
         return page.get_by_role("button", name=name)
 
     button("Take the tour").wait_for()
+    time.sleep(LOADING_SECONDS)
     film.roll(2)
     button("Take the tour").click()
     film.roll(2, until=button("Next: an approval"))
@@ -68,6 +72,7 @@ def take_the_tour(page, film):
         film.roll(2)
     button("Next: a chart").click()
     film.roll(3, until=button("Next: a compaction"))
+    assert page.get_by_test_id("stVegaLiteChart").is_visible(), "the model drew no chart"
 
 
 def main(model):

@@ -163,8 +163,8 @@ def _outcome(step: Step) -> str:
             return str(error) if isinstance(error, PannierError) else "The compaction failed; try the Memory page."
         summary = shorten(tab.compacting.result().summary, 140)
         return f"The model now gets this summary in place of the older messages; Memory has all of it: “{summary}”"
-    if step.question and tab.history and not tab.history[-1].calls:
-        return "The model called no tool this time. Retry its reply, choose a larger model, or go on."
+    if step.question and tab.history and all(call.status == "error" for call in tab.history[-1].calls):
+        return "The model made no call that worked. Retry its reply, choose a larger model, or go on."
     return ""
 
 
