@@ -7,9 +7,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from pannier.core import secrets
+from pannier.core import private_file, secrets
 from pannier.core.text import shorten
-from pannier.sharing import private_file
 from pannier.sharing.links import new_secret
 from pannier.tools.tool import Tool
 
@@ -50,7 +49,7 @@ class Keys:
         self._given = [Key(id=_hash(secret), name=VARIABLE, tools=tools, remote=remote)] if secret else []
 
     def saved(self) -> list[Key]:
-        return private_file.load(self._path, _Saved, "make new keys").keys
+        return private_file.load(self._path, _Saved, "delete it, and make new keys").keys
 
     def all(self) -> list[Key]:
         return self.saved() + self._given

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 from pathlib import Path
 
-from pannier.core import secrets
+from pannier.core import private_file, secrets
 from pannier.core.errors import PannierError
 from pannier.core.settings import Options
 from pannier.mcp.catalog import ConfigFile, Listing, Source, list_servers
@@ -216,7 +216,7 @@ class Hub:
         if self.damage:
             Saved.load(self._path)  # raises while the file is damaged, which keeps it from being overwritten
             self.damage = ""
-        self._saved.save(self._path)
+        private_file.save(self._path, self._saved)
         self._apply()
 
     def _apply(self) -> None:
@@ -252,7 +252,7 @@ class Hub:
         if changed:
             self._preferences.set(_PROGRAMS, before | {one.name: self._program(one) for one in changed})
             if not self.damage and "salt" not in self._saved.model_fields_set:
-                self._saved.save(self._path)
+                private_file.save(self._path, self._saved)
 
     def _retire(self, server: Server) -> None:
         server.stop()

@@ -1,13 +1,12 @@
 """What the user has pasted, agreed to and trusted. It lives in `secrets/`, which backups leave out."""
 
 import secrets
-import tempfile
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
-from pannier.core.errors import PannierError
+from pannier.core import private_file
 from pannier.mcp.config import Entries
 
 
@@ -23,21 +22,7 @@ class Saved(BaseModel):
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        try:
-            return cls.model_validate_json(path.read_bytes())
-        except FileNotFoundError:
-            return cls()
-        except (OSError, ValidationError):
-            raise PannierError(f"The saved MCP servers in {path} cannot be read; mend or delete that file.") from None
-
-    def save(self, path: Path) -> None:
-        try:
-            path.parent.mkdir(mode=0o700, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
-                draft.write(self.model_dump_json(indent=2).encode())
-            Path(draft.name).replace(path)
-        except OSError as error:
-            raise PannierError(f"{path} cannot be written ({error.strerror}); check the data folder.") from error
+        return private_file.load(path, cls, "mend or delete this list of MCP servers")
 
     def forget(self, key: str) -> None:
         for record in (self.inputs, self.agreed, self.trusted):

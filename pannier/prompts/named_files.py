@@ -3,15 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from pannier.core import private_file
 from pannier.core.errors import PannierError
-from pannier.core.messages import new_id
 from pannier.core.text import decode, storable
 from pannier.store.user import User
 
@@ -105,15 +104,7 @@ class NamedFiles(Generic[T]):
         path = self.own(user).get(slug(name)) or user.store.folder / self.folder / f"{slug(name)}{self.suffixes[0]}"
         data = storable(text).encode()
         self.vet(self.parse(text_of(data, path.name), path.name))
-        draft = path.with_name(f".{new_id()}")
-        try:
-            path.parent.mkdir(exist_ok=True)
-            draft.write_bytes(data)
-            draft.replace(path)
-        except OSError as error:
-            with suppress(OSError):
-                draft.unlink()
-            raise PannierError(f"{path.name} cannot be saved ({error.strerror}); check the data folder.") from error
+        private_file.write(path, data)
 
     def add(self, user: User, file_name: str, data: bytes) -> str:
         """Imports a file beside the others, never in place of one, and returns its name."""

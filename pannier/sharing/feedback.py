@@ -7,11 +7,11 @@ from pathlib import Path
 from pydantic import BaseModel, Field, ValidationError
 
 from pannier.checks.cases import Case, RecordedCall
+from pannier.core import private_file
 from pannier.core.errors import PannierError
 from pannier.core.messages import Message
 from pannier.core.text import shorten, storable
 from pannier.prompts.documents import validated
-from pannier.sharing import private_file
 from pannier.store.user import User
 
 MAX_COMMENT_CHARACTERS = 2000

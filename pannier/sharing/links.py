@@ -8,10 +8,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
+from pannier.core import private_file
 from pannier.core.errors import PannierError
 from pannier.core.messages import new_id
 from pannier.core.text import shorten
-from pannier.sharing import private_file
 
 MAX_GUESTS_PER_LINK = 200
 
@@ -62,7 +62,7 @@ class Links:
     def __init__(self, home: Path) -> None:
         self._path = home / "secrets" / "links.json"
         self._lock = threading.Lock()
-        self._saved = private_file.load(self._path, _Saved, "give your guests a new link")
+        self._saved = private_file.load(self._path, _Saved, "delete it, and give your guests a new link")
 
     def all(self) -> list[Link]:
         return list(self._saved.links.values())

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pannier.core import paths
+from pannier.core import paths, private_file
 from pannier.core.errors import PannierError
-from pannier.core.text import decode
 from pannier.tools.declare import ToolError
 
 ENVIRONMENT, FORM = "the environment", "the Tools page"
@@ -73,7 +72,7 @@ def find(name: str, folder: Path | None) -> tuple[str, str]:
 def _sources(folder: Path | None) -> Iterator[tuple[str, Any]]:
     yield ENVIRONMENT, os.environ
     for path in files(folder):
-        yield FORM if path == _saved() else str(path), _read(path)
+        yield FORM if path == _saved() else str(path), private_file.named_values(path)
 
 
 def files(folder: Path | None) -> list[Path]:
@@ -88,33 +87,8 @@ def _saved() -> Path:
     return paths.home() / "secrets" / "plugin-settings.json"  # backups leave this folder out
 
 
-def _read(path: Path) -> dict[str, Any]:
-    if not os.path.isfile(path):  # noqa: PTH113  (Path raises in a folder that cannot be opened)
-        return {}
-    import io
-    import tomllib
-
-    from dotenv import dotenv_values
-
-    try:
-        text = decode(path.read_bytes()) or ""
-        if path.name == ".env":
-            return dotenv_values(stream=io.StringIO(text))
-        return dict(json.loads(text) if path.suffix == ".json" else tomllib.loads(text))
-    except (OSError, ValueError):
-        # The cause would carry the file's text into a log.
-        raise PannierError(f'{path.name} cannot be read; check that its lines are like NAME = "value".') from None
-
-
 def save(values: dict[str, str]) -> None:
     """Keeps what was typed on the Tools page. An empty text removes a value."""
     path = _saved()
-    kept = {name: value.strip() for name, value in (_read(path) | values).items() if value.strip()}
-    try:
-        path.parent.mkdir(mode=0o700, exist_ok=True)
-        draft = path.with_suffix(".new")
-        draft.touch(0o600)
-        draft.write_text(json.dumps(kept), "ascii")
-        draft.replace(path)
-    except OSError as error:
-        raise PannierError(f"{path} cannot be saved ({error.strerror}); check the disk and try again.") from error
+    kept = {name: value.strip() for name, value in (private_file.named_values(path) | values).items() if value.strip()}
+    private_file.write(path, json.dumps(kept).encode())
