@@ -37,9 +37,11 @@ class Call(BaseModel):
     outputs: list[Output] = []  # shown to the user under the step
     approval: Approval = ""
 
-    def settle(self, *, writes: bool = True) -> bool:
+    def settle(self, *, writes: bool = True, is_copy: bool = False) -> bool:
         """Gives a result to a call that Stop or a crash left without one, and says whether it was such a call."""
-        if self.status in ("pending", "waiting"):
+        if is_copy and self.status in ("pending", "waiting", "running"):  # the original may go on
+            self.status, self.result = "error", "The chat was copied before this call ended; its outcome is unknown."
+        elif self.status in ("pending", "waiting"):
             self.status, self.result = "denied", f"{self.name} did not run, as the reply was stopped."
         elif self.status == "running":
             told = f"Error: {self.name} was stopped while it ran. {OUTCOME_UNKNOWN * writes}"

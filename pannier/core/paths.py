@@ -25,3 +25,11 @@ def home() -> Path:
             f"The data folder {folder} cannot be used ({error.strerror}); set PANNIER_HOME to a folder of your own."
         ) from error
     return folder
+
+
+def chosen_folder(typed: str) -> str:
+    """Returns the full path of a folder as people type or paste it, or nothing for nothing."""
+    folder = Path(os.path.expanduser(typed := typed.strip().strip("\"'")))  # noqa: PTH111  (Path raises for a wrong name)
+    if typed and not (folder.is_absolute() and os.path.isdir(folder)):  # noqa: PTH112
+        raise PannierError(f"There is no folder {typed}; give the full path of one that exists.")
+    return str(folder.resolve()) if typed else ""

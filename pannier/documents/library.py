@@ -107,14 +107,6 @@ class Library:
         return [self.folder / name for name in sorted(tables.values())]
 
 
-def chosen_folder(typed: str) -> str:
-    """Returns the full path of a folder as people type or paste it, or nothing for nothing."""
-    folder = Path(os.path.expanduser(typed := typed.strip().strip("\"'")))  # noqa: PTH111  (Path raises for a wrong name)
-    if typed and not (folder.is_absolute() and os.path.isdir(folder)):  # noqa: PTH112
-        raise PannierError(f"There is no folder {typed}; give the full path of one that exists.")
-    return str(folder.resolve()) if typed else ""
-
-
 def read_document(path: Path) -> Content:
     """Reads a file of a folder, or raises Unreadable."""
     try:

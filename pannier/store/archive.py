@@ -201,6 +201,5 @@ def _settled(message: Message) -> Message:
     if message.status == "running":
         message.status = "stopped"
     for call in message.calls:
-        if call.status in ("pending", "waiting", "running"):
-            call.status, call.result = "error", "The chat was copied before this call ended; its outcome is unknown."
+        call.settle(is_copy=True)
     return message

@@ -152,11 +152,7 @@ class Plugins:
 
     def choose_workspace(self, typed: str) -> None:
         """An empty text goes back to the default."""
-        typed = typed.strip().strip("\"'")
-        folder = os.path.expanduser(typed)  # noqa: PTH111  (Path raises for an unknown user)
-        if typed and not (Path(folder).is_absolute() and os.path.isdir(folder)):  # noqa: PTH112
-            raise PannierError(f"There is no folder {typed}; give the full path of one that exists.")
-        self._preferences.set(_WORKSPACE, folder)
+        self._preferences.set(_WORKSPACE, paths.chosen_folder(typed))
 
     async def close(self) -> None:
         for plugin in self.all():

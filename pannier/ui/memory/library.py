@@ -4,8 +4,8 @@ from pathlib import Path
 
 import streamlit as st
 
+from pannier.core.paths import chosen_folder
 from pannier.core.text import counted
-from pannier.documents.library import chosen_folder
 from pannier.ui import session
 from pannier.ui.layout import errors_shown
 from pannier.ui.text import plain
