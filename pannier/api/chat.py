@@ -81,13 +81,13 @@ class Chat:
         self._tools = None if tools is None else [function_tool(function) for function in tools]
         self._approve, self._allow_remote = approve, allow_remote
         self._conversation, self.settings = open_chat(_engine(), Options(preset=preset), chat_id, **settings)
-        self.id = self._conversation.chat_id
+        self.id, self._store = self._conversation.chat_id, _engine().owner.store
         _before_exit(lambda: drop_if_empty(self._conversation))
 
     @property
     def messages(self) -> list[Message]:
         """The chat so far, oldest first. A reply has `text`, `calls`, `figures`, `notices` and `usage`."""
-        return self._conversation.user.store.messages.branch(self._conversation.chat.head_id)
+        return self._store.messages.branch(self._conversation.chat.head_id)
 
     def send(self, text: str, attach: Sequence[str | Path] = ()) -> Message:
         """Returns the whole reply."""
@@ -97,8 +97,7 @@ class Chat:
 
     def stream(self, text: str, attach: Sequence[str | Path] = ()) -> Iterator[str]:
         """Yields the reply's text as it is written. To leave the loop stops the model."""
-        store = self._conversation.user.store
-        files = [intake.attach(store, self.id, path.name, path.read_bytes()) for path in map(Path, attach)]
+        files = [intake.attach(self._store, self.id, path.name, path.read_bytes()) for path in map(Path, attach)]
         job = self._job = self._conversation.send(text, self.settings, files, tools=self._tools)
         try:
             for event in job.events():

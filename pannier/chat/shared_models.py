@@ -19,7 +19,7 @@ def allowed_settings(user: User, settings: Settings) -> Settings:
 
 def is_shared(servers: Servers, owner: User, model: ModelInfo) -> bool:
     """At first, only what Pannier's own Ollama runs itself: even a local endpoint may be a proxy to a paid one."""
-    is_own = not servers.endpoints.owner_of(model.id) and model.remote_host == servers.ollama.http.remote_host
+    is_own = not servers.endpoints.owner_of(model.id) and model.remote_host == servers.own_host
     return owner.store.preferences.get(SHARED_MODELS).get(model.id, is_own)
 
 

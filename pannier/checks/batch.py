@@ -27,6 +27,7 @@ class Batch(ABC):
 
     def __init__(self, engine: Engine, user: User, variants: Sequence[Settings], current: Settings | None) -> None:
         self.engine, self.user, self.variants = engine, user, list(variants)
+        self.store = user.store
         self.labels = labels(variants)
         self.order = running_order(variants, current)
         self.job: Job | None = None  # the latest to start
@@ -46,7 +47,7 @@ class Batch(ABC):
             if not earlier.done:
                 raise PannierError("The last run is still going; stop it or wait for it.")
             self._discard(earlier.chat_id)
-        chats = self.user.store.chats
+        chats = self.store.chats
         chats.purge_unlisted(CHAT_PREFIX, time.time() - ABANDONED_AFTER_SECONDS)
         if not self.chat_id:
             self.chat_id = chats.add(Chat(id=CHAT_PREFIX + new_id(), settings=self.variants[0], listed=False)).id
@@ -67,9 +68,9 @@ class Batch(ABC):
         return Conversation(self.engine, self.user, self.chat_id)
 
     def _discard(self, chat_id: str) -> None:
-        chat = self.user.store.chats.get(chat_id)
+        chat = self.store.chats.get(chat_id)
         if chat and not chat.listed:
-            self.user.store.chats.purge(chat_id)
+            self.store.chats.purge(chat_id)
 
     async def _finished(self, job: Job) -> Message:
         self.job = job

@@ -97,14 +97,14 @@ def parse_suite(text: str, label: str) -> Suite:
 SUITES = NamedFiles("check file", "checks", (".yaml", ".yml"), parse_suite)
 
 
-def _folded(text: str) -> str:
+def _comparable(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).replace("’", "'").casefold().split())
 
 
 def _same(expected: Any, given: Any) -> bool:
     # A person writes `code: 42` for the text "42".
     if isinstance(given, str) and isinstance(expected, str | int | float):
-        return _folded(str(expected)) == _folded(given)
+        return _comparable(str(expected)) == _comparable(given)
     return bool(expected == given)
 
 
@@ -112,11 +112,11 @@ def faults(case: Case, reply: Message) -> list[str]:
     """Returns each way in which the reply fails the case. Letter case and spacing do not count."""
     if reply.error:
         return [reply.error]
-    answer = _folded(reply.text)
+    answer = _comparable(reply.text)
     return [
         *(_call_faults(case.calls or (), reply.calls) if case.expects_calls else []),
-        *(f'The answer lacks "{text}".' for text in case.contains if _folded(text) not in answer),
-        *(f'The answer contains "{text}".' for text in case.not_contains if _folded(text) in answer),
+        *(f'The answer lacks "{text}".' for text in case.contains if _comparable(text) not in answer),
+        *(f'The answer contains "{text}".' for text in case.not_contains if _comparable(text) in answer),
     ]
 
 

@@ -58,15 +58,15 @@ class Comparison(Batch):
                 return
             settings = self.variants[index]
             writers = {tool.name for tool in await self.engine.toolbox.offered(self.user, settings) if tool.writes}
-            with self.user.store.transaction():
+            with self.store.transaction():
                 head_id = self.conversation.chat.head_id
                 self.jobs[index] = self.conversation.answer(self._question(settings), settings, _asking)
                 if head_id:
-                    self.user.store.chats.move_head(self.chat_id, head_id)  # the chat stays as it is until one wins
+                    self.store.chats.move_head(self.chat_id, head_id)  # the chat stays as it is until one wins
             reply = await self._finished(self.jobs[index])
             if not self._original and any(call.name in writers and call.status != "denied" for call in reply.calls):
                 # An unlisted chat is thrown away with its part of the tool log, and a write must stay on record.
-                self.user.store.chats.restore(self.chat_id)
+                self.store.chats.restore(self.chat_id)
 
     def _question(self, settings: Settings) -> Message:
         if settings.template not in self._questions:
@@ -77,7 +77,7 @@ class Comparison(Batch):
     def choose(self, index: int) -> str:
         """Makes a variant's reply and settings those of the chat, and returns the chat's id."""
         self.stop()
-        chats, chat_id = self.user.store.chats, self.conversation.chat.id
+        chats, chat_id = self.store.chats, self.conversation.chat.id
         chats.restore(chat_id)
         chats.save_settings(chat_id, self.variants[index])
         self.conversation.open_branch(self.jobs[index].reply.id)

@@ -95,7 +95,7 @@ class CheckRun(Batch):
             question = self._add_question(last_id, turn, settings.changed(template="") if turn is memory else settings)
             reply = Message(chat_id=self.chat_id, parent_id=question.id, role="assistant", text=turn.reply)
             reply.rounds = [Round(calls=[_as_made(call)]) for call in turn.calls]
-            last_id = self.user.store.messages.add(reply).id
+            last_id = self.store.messages.add(reply).id
         return last_id
 
 

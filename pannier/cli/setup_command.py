@@ -23,7 +23,7 @@ def command(model: str, private: bool, embeddings: bool) -> None:
         follow(running)
         if running.error:
             raise PannierError(running.error)
-        offer = not (engine.servers.ollama.http.remote_host or engine.run(engine.servers.embedder()))
+        offer = not (engine.servers.own_host or engine.run(engine.servers.embedder()))
     click.echo(f"{running.outcome} Run `pannier` for the page, or `pannier ask` to chat here.")
     if offer:
         click.echo("To search files and past chats by meaning too, run `pannier setup --embeddings`.")

@@ -20,7 +20,7 @@ CLOSING = "If that helps, answer with the exact details from it:"
 # Every recalled token is read before the first token of the answer.
 MAX_TOKENS = 350
 TOLD_TOKENS = 100  # for what the user stated, however much files take
-LEAD_TOKENS, QUOTE_TOKENS = 20, 4
+OPENING_TOKENS, QUOTE_TOKENS = 20, 4
 LISTED_CHATS = 4
 FILLER_WORDS = 4
 
@@ -105,7 +105,7 @@ def recall_chats(memory: Memory, wanted: OtherChats, nearest: Mapping[int, float
     # Outside English, a question with no subject still has a few words that seem to be one.
     if not hits and len(terms(subject)) <= FILLER_WORDS * is_dated:
         hits = opening(index.around(index.openings(LISTED_CHATS)))
-    chosen, notes = _choose(memory, hits, room - LISTED_CHATS * LEAD_TOKENS, LISTED_CHATS), []
+    chosen, notes = _choose(memory, hits, room - LISTED_CHATS * OPENING_TOKENS, LISTED_CHATS), []
     for chat_id in dict.fromkeys(hit.source for hit in chosen):
         own = [hit for hit in chosen if hit.source == chat_id]
         chat, message = memory.store.chats.get(chat_id), memory.store.messages.get(own[0].passage.first)
@@ -125,7 +125,7 @@ def _trust(sentence: Passage) -> float:
 
 def _choose(memory: Memory, hits: Sequence[Hit], room: int, chats: int = 1) -> list[Hit]:
     sources = list(dict.fromkeys(hit.source for hit in hits))[:chats]
-    budget = min(room, MAX_TOKENS, memory.builder.window // 5) - LEAD_TOKENS
+    budget = min(room, MAX_TOKENS, memory.builder.window // 5) - OPENING_TOKENS
     count = memory.builder.counter.text
     return excerpts([hit for hit in hits if hit.source in sources], count, budget, QUOTE_TOKENS)
 

@@ -33,8 +33,8 @@ def is_personal(passage: Passage) -> bool:
 
 def retold(lines: Iterable[tuple[str, str]], told: str, between: str, answered: str = "Earlier you said:") -> str:
     """Returns (speaker, text) pairs in the user's voice. Small models skip over a transcript inside a message."""
-    parts, leads = [], {"User": told, "Assistant": answered}
+    parts, openings = [], {"User": told, "Assistant": answered}
     for speaker, run in groupby(lines, key=lambda line: line[0]):
-        lead = leads.get(speaker, f"{speaker} from earlier, which may be out of date:")
-        parts.append(between.join([lead, *(text for _, text in run)]))
+        opening = openings.get(speaker, f"{speaker} from earlier, which may be out of date:")
+        parts.append(between.join([opening, *(text for _, text in run)]))
     return "\n".join(parts)

@@ -59,6 +59,11 @@ class Servers:
         return _for_chat(self._listed)
 
     @property
+    def own_host(self) -> str:
+        """Is empty unless OLLAMA_HOST names another machine."""
+        return self.ollama.http.remote_host
+
+    @property
     def _listed(self) -> list[ModelInfo]:
         return [*self._own, *(model for one in self.endpoints.all.values() for model in one.models)]
 
@@ -119,7 +124,7 @@ class Servers:
         if wanted:
             return next((model for model in self.known if is_called(model, wanted)), None)
         # An OLLAMA_HOST on another machine is the user's own choice.
-        own = [model for model in _for_chat(self._own) if model.remote_host == self.ollama.http.remote_host]
+        own = [model for model in _for_chat(self._own) if model.remote_host == self.own_host]
         usable = own + [model for model in self.known if not model.remote_host]
         default = self._preferences.get(CHOSEN_MODEL)
         return min(usable, key=lambda model: model.id != default, default=None)

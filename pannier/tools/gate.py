@@ -67,7 +67,7 @@ class _Run:
             call.arguments = json.loads(storable(sent))
             call.repairs = [*call.repairs, "a broken character → ?"]
         self._gate = gate
-        self._log = gate.user.store.tool_log
+        self._store, self._is_owner = gate.user.store, gate.user.is_owner
         self._row: int | None = None
         self._writes = False
         self._traceback = ""
@@ -122,7 +122,7 @@ class _Run:
             self._keep(Result(result) if isinstance(result, str) else result)
         except ToolError as error:
             # Notes, such as an MCP server's stderr, may hold the owner's paths.
-            notes = getattr(error, "__notes__", []) if self._gate.user.is_owner else []
+            notes = getattr(error, "__notes__", []) if self._is_owner else []
             self._fail(" ".join([str(error), *notes]))
         except Exception as error:
             self._fail(_too_slow(tool) if limit.expired() else self._crashed(tool, error))
@@ -137,13 +137,13 @@ class _Run:
             )
         outputs = [_redacted(output) for output in result.outputs]
         if chat_id:
-            outputs = [self._gate.user.store.outputs.add(chat_id, output) for output in outputs]
+            outputs = [self._store.outputs.add(chat_id, output) for output in outputs]
         call.status, call.result, call.outputs = "ok", result.text, outputs
 
     def _crashed(self, tool: Tool, error: Exception) -> str:
         crash = error if isinstance(error, Crash) else Crash.of(error)
         unknown = f". {OUTCOME_UNKNOWN}" * (tool.writes and crash.fatal)
-        if not self._gate.user.is_owner:
+        if not self._is_owner:
             # An exception that the author did not word may hold the owner's paths.
             return f"{tool.name} failed with {crash.kind}{unknown or '.'}"
         self._traceback = crash.traceback
@@ -165,9 +165,9 @@ class _Run:
         self._gate.show(call)
 
     def _note(self, status: LogStatus) -> None:
-        self._row = self._row or self._log.add(self.call, self._gate.place, status)
+        self._row = self._row or self._store.tool_log.add(self.call, self._gate.place, status)
         if self._row:
-            self._log.update(self._row, self.call, status, self._traceback)
+            self._store.tool_log.update(self._row, self.call, status, self._traceback)
 
 
 def _too_slow(tool: Tool) -> str:

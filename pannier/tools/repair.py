@@ -24,7 +24,7 @@ def shown(value: Any) -> str:
     return shorten(json.dumps(value, ensure_ascii=False), 80)
 
 
-def folded(name: str) -> str:
+def bare_name(name: str) -> str:
     """Returns what is left of a name without letter case and separators."""
     return re.sub(r"[\s_-]", "", name).casefold()
 
@@ -56,7 +56,7 @@ class Repairer:
         return mended
 
     def _name(self, sent: str, free: list[str], fields: dict[str, Schema], prefix: str) -> str:
-        matches = [] if sent in fields else [name for name in free if folded(name) == folded(sent)]
+        matches = [] if sent in fields else [name for name in free if bare_name(name) == bare_name(sent)]
         if len(matches) != 1:
             return sent
         self.repairs.append(f"{prefix}{matches[0]}: was named {shown(sent)}")
@@ -98,7 +98,7 @@ def _means_default(value: Any, schema: Schema) -> bool:
     if not isinstance(value, str) or value.strip().lower() not in ("", "null", "none"):
         return False
     texts = [form for form in forms if _has_type(value, form) and "format" not in form]
-    return not any("enum" not in form or folded(value) in map(folded, map(str, form["enum"])) for form in texts)
+    return not any("enum" not in form or bare_name(value) in map(bare_name, map(str, form["enum"])) for form in texts)
 
 
 def _choice(value: Any, choices: list[Any]) -> Any:

@@ -17,7 +17,7 @@ from pydantic import TypeAdapter
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 from pannier.core.text import shorten
-from pannier.tools.repair import Repairer, folded, shown
+from pannier.tools.repair import Repairer, bare_name, shown
 from pannier.tools.schema import FORMATS, alternatives, as_one_object, properties, refusal, required
 from pannier.tools.tool import Tool
 
@@ -38,7 +38,7 @@ class Checked:
 def find_tool(tools: Sequence[Tool], name: str) -> Tool | None:
     """Returns the tool of that name, or the only one whose name differs by case, separators or a namespace."""
     matches = [tool for tool in tools if tool.name == name]
-    matches = matches or [tool for tool in tools if folded(tool.name) == folded(name.removeprefix("functions."))]
+    matches = matches or [tool for tool in tools if bare_name(tool.name) == bare_name(name.removeprefix("functions."))]
     return matches[0] if len(matches) == 1 else None
 
 

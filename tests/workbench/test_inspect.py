@@ -135,7 +135,7 @@ def test_all_of_a_turn_is_accounted_for_and_a_later_summary_is_no_part_of_it(ask
     assert account.times["waiting"] == pytest.approx(57 - max(sent.seconds, sent.ending.write_seconds), abs=1)
 
 
-def test_guided_modes_examples_are_one_folded_row(ask, user, ledger):
+def test_guided_modes_examples_are_one_collapsed_row(ask, user, ledger):
     step = account_for(user.store.requests, ask("Hello", tool_mode="guided")).steps[0]
     before, examples = _messages_html(step).split("Examples of tool use")
     assert step.sent.examples and "Be brief." in before

@@ -60,7 +60,7 @@ def _remarks(model: ModelInfo) -> list[str]:
 
 
 def _adaptations(model: ModelInfo) -> list[str]:
-    return adapting.learned(session.engine().owner.store.preferences, model)
+    return adapting.learned(session.user().store.preferences, model)
 
 
 def _actions(model: ModelInfo, is_loaded: bool, is_default: bool) -> list[str]:
@@ -76,16 +76,16 @@ def _actions(model: ModelInfo, is_loaded: bool, is_default: bool) -> list[str]:
 
 
 def _act(action: str, model: ModelInfo) -> None:
-    engine = session.engine()
+    engine, preferences = session.engine(), session.user().store.preferences
     match action:
         case "Chat with it":
             session.select_chat(None)
             session.set_settings(session.settings().changed(model=model.id))
             session.open_chat(None)
         case "Make it the default":
-            engine.owner.store.preferences.set(CHOSEN_MODEL, model.id)
+            preferences.set(CHOSEN_MODEL, model.id)
         case "Try all settings again":
-            adapting.remember(engine.owner.store.preferences, model, [])
+            adapting.remember(preferences, model, [])
         case "Unload":
             engine.run(engine.servers.ollama.unload(model.name))
         case "Delete":

@@ -29,7 +29,7 @@ def show_installed() -> None:
         return
     loaded = engine.run(engine.servers.ollama.loaded())
     show_cards(sorted(models, key=lambda model: model.label.lower()), loaded, "own")
-    if not (engine.servers.ollama.http.remote_host or any("embedding" in model.capabilities for model in models)):
+    if not (engine.servers.own_host or any("embedding" in model.capabilities for model in models)):
         _offer_embeddings()
 
 
