@@ -13,6 +13,12 @@ from pannier.tools.tool import Recipe
 MAX_CHARACTERS = 4000  # about 1,300 tokens
 MOST_HINTS = 4
 
+_REQUEST = "Write one short SQL query as in the examples, or NONE if no data is needed."
+# With no semicolon to end a query, an explanation or an alternative may follow it.
+_AFTER_QUERY = re.compile(
+    r"\n\s*\n(?![\s()]|FROM|WHERE|AND|GROUP|HAVING|ORDER|LIMIT|UNION|(\w+ )?JOIN)|\n\s*(?i:or):?\s*\n|\s(OR )?NONE\W*$"
+)
+
 
 def describe(tables: Mapping[str, Table]) -> str:
     """Past the limit, the columns lose their values; past it again, the rest must be asked for."""
@@ -60,7 +66,7 @@ def recipe(tables: Mapping[str, Table]) -> Recipe:
 
 def _ask(tables: Mapping[str, Table], question: str) -> str:
     hints = ", ".join([*dict.fromkeys(_named_values(tables, question))][:MOST_HINTS])
-    return f"{question}{f' ({hints})' if hints else ''}\nWrite one short SQL query as in the examples, or NONE if no data is needed."
+    return f"{question}{f' ({hints})' if hints else ''}\n{_REQUEST}"
 
 
 def _named_values(tables: Mapping[str, Table], question: str) -> Iterator[str]:
@@ -78,6 +84,5 @@ def _named_values(tables: Mapping[str, Table], question: str) -> Iterator[str]:
 def _parse(reply: str) -> dict[str, Any] | None:
     """Returns the tool's arguments, or None if the reply holds no query."""
     found = re.search(r"(?:^|[`:]) *((?:SELECT\s|WITH \w+ AS|SHOW ALL)(?:'[^']*'|[^;`]|`\w+`)*)", reply, re.M | re.I)
-    # With no semicolon to end it, an explanation or the other choice may follow.
-    sql = found and re.split(r"\n\s*\n(?![A-Z]{2}|[\s()])|\s(?:OR )?NONE\W*$", found[1])[0].strip()
+    sql = found and _AFTER_QUERY.split(found[1])[0].strip()
     return {"sql": sql} if sql else None

@@ -107,7 +107,8 @@ def test_the_recipe_names_values_and_finds_the_query():
     recipe = tool_for().recipe
     assert "(client 'Birk AS', town 'Rome')" in recipe.ask("What did birk buy in Rome?")
     assert recipe.parse("Here:\n```sql\nSELECT ';'\nFROM sales;\n```") == {"sql": "SELECT ';'\nFROM sales"}
-    assert recipe.parse("SELECT 1\n\nThis gives one.") == recipe.parse("SELECT 1\nNONE") == {"sql": "SELECT 1"}
+    for more in ["\n\nThis gives one.", "\nNONE", "\n\nOR\n\nSELECT 2", "\nOR\nSELECT 2"]:
+        assert recipe.parse(f"SELECT 1\n\nFROM sales{more}") == {"sql": "SELECT 1\n\nFROM sales"}
     assert recipe.parse("NONE") is None
 
 
