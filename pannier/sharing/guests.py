@@ -22,7 +22,8 @@ def guest_user(engine: Engine, links: Links, guest_id: str) -> User:
     except PannierError as error:  # its words name the owner's other presets
         raise PannierError("This assistant's preset is missing or damaged; tell its owner.") from error
     settings = apply_preset(engine.owner, assistant.preset, Settings(context=engine.options.overrides.get("context")))
-    settings = settings.changed(model=assistant.model)
+    library = preset.library if preset.library == assistant.library else ""
+    settings = settings.changed(model=assistant.model, library=library)
     published = Published(link.name, settings, assistant.tool_keys, preset.greeting, preset.suggestions)
     return replace(engine.guest(guest_id), published=published)
 

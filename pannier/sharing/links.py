@@ -31,11 +31,12 @@ def guest_id_of(token: str) -> str:
 
 
 class Assistant(BaseModel):
-    """What a link publishes. The model and the tools are the owner's choice here, so no edit of a preset adds one."""
+    """What a link publishes. Its model, tools and library are fixed here, so no edit of a preset adds one."""
 
     preset: str
     model: str
     tool_keys: frozenset[str] = frozenset()
+    library: str = ""
 
 
 class Link(BaseModel):

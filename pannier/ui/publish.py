@@ -39,5 +39,6 @@ def publish_dialog(links: Links) -> None:
         told += [f"Guests can read every document in {Path(preset.library).name}."] * bool(preset.library)
         st.caption(plain(" ".join([*told, "The prompt, greeting and suggestions follow the preset as you edit it."])))
         if st.button("Publish", type="primary", disabled=model is None) and model:
-            links.add(title.strip() or usual_title, Assistant(preset=name, model=model, tool_keys=frozenset(keys)))
+            assistant = Assistant(preset=name, model=model, tool_keys=frozenset(keys), library=preset.library)
+            links.add(title.strip() or usual_title, assistant)
             st.rerun()

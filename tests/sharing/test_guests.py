@@ -54,6 +54,13 @@ def test_an_assistant_holds_to_its_link_and_follows_its_preset(engine, ollama, p
         guest_by(engine, assistant)
 
 
+def test_an_assistant_gives_no_library_but_the_one_that_was_published(engine):
+    assistant = Assistant(preset="desk", model="native:latest", library="/handbook")
+    for edited, given in (("/handbook", "/handbook"), ("/private", ""), ("", "")):
+        save_preset(engine.owner, "desk", Preset(library=edited))
+        assert guest_by(engine, assistant).published.settings.library == given
+
+
 def test_one_browser_has_other_chats_with_each_assistant(tmp_path):
     access, cookie, guests = SharedAccess(Site(), tmp_path), "", []
     for preset in ("one", "two", None, "one"):
