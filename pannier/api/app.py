@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-MAX_MEGABYTES = 70  # the largest attachment, in base64
+MAX_MEGABYTES = 70  # holds a file of 50 MB in base64
 MAX_REQUESTS = 200  # at once, those in the model's queue included
 
 

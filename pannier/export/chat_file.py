@@ -41,6 +41,7 @@ def _digest(records: Records) -> str:
 def to_json(store: Store, chat: Chat) -> str:
     whole = store.archive.take(chat.id) or WholeChat(chat, [])
     whole.records.pop(GRANTS, None)
+    _drop_libraries(whole.chat, *whole.messages)
     text = ChatFile(**vars(whole), records_digest=_digest(whole.records)).model_dump_json(indent=1)
     # JSON may hold these as they are, but a terminal would obey them.
     return re.sub("[\x7f-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", text) + "\n"
@@ -69,12 +70,16 @@ def _as_new(file: ChatFile) -> WholeChat:
         raise ValueError('its "records" were changed')
     anew = {"id": new_id(), "title": shorten(file.chat.title, 200), "updated": time.time()}
     chat = file.chat.model_copy(update=anew | {"listed": True, "deleted": None})
-    holders: list[Chat | Message] = [chat, *file.messages]
-    for holder in holders:
-        if holder.settings:  # a file from elsewhere may not name a folder of this machine
-            holder.settings = holder.settings.changed(library="")
+    _drop_libraries(chat, *file.messages)
     whole = WholeChat(chat, file.messages, file.records, file.pinned, file.folder)
     return upgraded(whole, file.version) if file.version < VERSION else whole
+
+
+def _drop_libraries(*holders: Chat | Message) -> None:
+    """An export does not tell the path of the owner's folder, and a file from elsewhere may not name one here."""
+    for holder in holders:
+        if holder.settings:
+            holder.settings = holder.settings.changed(library="")
 
 
 def _read_back(store: Store, chat: Chat) -> None:

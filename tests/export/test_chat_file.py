@@ -42,6 +42,15 @@ def test_an_imported_chat_goes_on_as_the_original_would(store, exported, ollama,
     assert ollama.requests[-1] == ollama.requests[-2]
 
 
+def test_an_export_does_not_tell_where_the_library_is(store, rich_chat):
+    chat = rich_chat()
+    reply = store.messages.get(chat.head_id)
+    reply.settings = reply.settings.changed(library="/home/owner/handbook")
+    store.messages.save(reply)
+    store.chats.save_settings(chat.id, reply.settings)
+    assert "/home/owner" not in to_json(store, chat)
+
+
 def test_an_import_allows_nothing_and_leaves_nothing_waiting(other, exported):
     assert "grants" not in exported["records"]
     exported["records"]["grants"] = [{"chat_id": "x", "name": "host:elsewhere"}]
