@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pannier.core.errors import PannierError
 from pannier.core.messages import Attachment, Chat, Note
+from pannier.core.secrets import redact
 from pannier.core.settings import Settings
 from pannier.core.text import storable
 from pannier.documents import intake, wording
@@ -93,6 +94,8 @@ class Library:
         cited = [one for one in dict.fromkeys(hit.source for hit in found.hits) if one in files][:CITED_DOCUMENTS]
         chosen = choose_passages([hit for hit in found.hits if hit.source in cited], counter, window, room)
         notes = [wording.cited(files[one], passages) for one, passages in chosen.items()]
+        for note in notes:  # as when a tool reads the same file
+            note.text = redact(note.text)
         for last in notes[-1:]:
             last.text += f"\n\n{CLOSING}"
         return notes

@@ -7,6 +7,7 @@ import pytest
 
 from pannier.chat.conversation import Conversation
 from pannier.chat.notes import draft_notes
+from pannier.core import secrets
 from pannier.core.settings import Options
 from pannier.engine import Engine
 from pannier.store.user import Published, User
@@ -49,6 +50,14 @@ def test_a_library_cites_its_passages_and_follows_changes(ask, ollama, folder):
     for question in (HOTEL, "Where is the zeppelin?"):
         assert ask(question, library=str(folder)).notes[0].label == "The library has no passage on this."
     assert "is not there" in ask(HOTEL, library=str(folder / "gone")).error
+
+
+def test_a_known_secret_in_a_document_is_hidden(ask, ollama, folder, monkeypatch):
+    monkeypatch.setattr(secrets, "_spellings", [])
+    secrets.remember("sk-4f9a8b77c1")
+    (folder / "courier.txt").write_text("The courier portal opens with sk-4f9a8b77c1 on weekdays.")
+    ask("How does the courier portal open?", library=str(folder))
+    assert "opens with [hidden]" in sent(ollama)
 
 
 def test_a_guest_gets_only_the_library_of_a_published_assistant(engine, ollama, settings, folder):
