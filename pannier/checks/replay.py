@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from pannier.chat.shared_models import allowed_settings
 from pannier.checks.batch import Batch
 from pannier.checks.cases import Case, EarlierTurn, RecordedCall, Suite, faults
 from pannier.core.messages import Call, Message, Round, new_id
@@ -75,6 +76,8 @@ class CheckRun(Batch):
                 return
             own = {name: value for name, value in case.settings.items() if name not in self._chosen[index]}
             settings = variant.changed(**own, library="" if case.notes else variant.library)
+            if folder := allowed_settings(self.user, settings).library:
+                await self.engine.indexer.update(folder, None)  # a turn would go ahead with only part of it read
             tools = await self.engine.toolbox.offered(self.user, settings)
             if not case.continues:
                 last_id = self._add_history(case, settings)
