@@ -13,7 +13,7 @@ from pannier.tools.tool import Recipe
 MAX_CHARACTERS = 4000  # about 1,300 tokens
 MOST_HINTS = 4
 
-_REQUEST = "Write one short SQL query as in the examples, or NONE if no data is needed."
+_REQUEST = "Write only one short SQL query as in the examples, or NONE if no data is needed."
 # With no semicolon to end a query, an explanation or an alternative may follow it.
 _AFTER_QUERY = re.compile(
     r"\n\s*\n(?![\s()]|FROM|WHERE|AND|GROUP|HAVING|ORDER|LIMIT|UNION|(\w+ )?JOIN)|\n\s*(?i:or):?\s*\n|\s(OR )?NONE\W*$"
