@@ -3,9 +3,9 @@ from itertools import pairwise
 import pytest
 
 from pannier.chat.conversation import Conversation
-from pannier.chat.read_ahead import SMALLEST_PIECE
+from pannier.chat.read_ahead import MAX_MISSES, SMALLEST_PIECE
 from tests.support.app import until
-from tests.support.scripted import Say, model
+from tests.support.scripted import Handler, Say, model
 
 
 @pytest.fixture
@@ -72,3 +72,19 @@ def test_a_real_request_does_not_wait_for_reading_ahead(ollama, want, ask):
     until(lambda: ollama.read_ahead)
     assert ask("Hi").status == "done"
     assert ollama.hung_up.wait(30)
+
+
+def test_reading_ahead_stops_for_a_model_that_reads_it_all_again(engine, ollama, want, ask, monkeypatch):
+    line = Handler.line
+
+    def slow_to_read(handler, data):
+        line(handler, data | {"prompt_eval_duration": 20 * 10**9} if data.get("done") else data)
+
+    monkeypatch.setattr(Handler, "line", slow_to_read)
+    for number in range(MAX_MISSES + 2):
+        before = len(ollama.read_ahead)
+        want(f"Question {number}?")
+        until(lambda: not engine.servers.ollama.queue.has_background)
+        was_read = len(ollama.read_ahead) > before
+        ask(f"Question {number}?")
+    assert ollama.read_ahead and not was_read

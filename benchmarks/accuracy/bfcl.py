@@ -118,6 +118,10 @@ def is_right(calls, truth):
     return not wanted
 
 
+def describe(calls):
+    return [(call["name"], call["arguments"]) for call in calls] if isinstance(calls, list) else calls
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--model", required=True)
@@ -136,7 +140,12 @@ if __name__ == "__main__":
             except (httpx.HTTPError, subprocess.SubprocessError) as error:
                 calls, right = error, False
             marks[kind].append(right)
-            print("ok  " if right else "FAIL", case["id"], "" if right else str(calls)[:160], flush=True)
+            print(
+                "ok  " if right else "FAIL",
+                case["id"],
+                "" if right else f"{describe(calls)}, not {answer['ground_truth']}",
+                flush=True,
+            )
     total = sum(map(sum, marks.values()))
     print(f"{total}/{args.each * len(KINDS)} right:", ", ".join(f"{kind} {sum(row)}" for kind, row in marks.items()))
     sys.exit(total < args.at_least)

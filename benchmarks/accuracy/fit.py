@@ -17,7 +17,7 @@ from pannier.calling import scoring
 FEATURES = {name: [one for one in weights if one != "bias"] for name, weights in scoring.WEIGHTS.items()}
 PENALTY = 0.3  # on the squared weights
 # A skipped trial loses the turn, and a needless one costs a second.
-WEIGHT_OF_WANTED = {"trial": 12, "call": 1.5}
+WEIGHT_OF_WANTED = {"trial": 5, "call": 2}
 
 
 def read_steps():

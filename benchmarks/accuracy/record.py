@@ -15,6 +15,7 @@ from unittest.mock import patch
 
 from benchmarks.accuracy import tasks
 from pannier.calling import scoring
+from pannier.calling.grounding import Candidate
 from pannier.calling.trials import Trials
 from pannier.chat.conversation import Conversation
 from pannier.chat.events import Asked
@@ -35,8 +36,7 @@ class Teacher:
     def choose(self, trials, odds):
         made = [call.model_dump() for call in trials.made]
         left = [one for one in self.turn["calls"] if not any(tasks.matches(call, one) for call in made)]
-        written = [calls[0] for calls in trials.tried if calls]
-        # Only the first of a chain can be right now; the rest lack their values.
+        written = trials.tried
         right = [
             one for one in written if not one.lacking and any(tasks.matches(one.call.model_dump(), w) for w in left)
         ]
@@ -52,11 +52,11 @@ class Teacher:
         ]
         step = {"say": self.turn["say"], "kind": self.turn["kind"], "wanted": bool(left)}
         self.steps.append(step | {"clues": rounded(trials.clues(odds)), "candidates": candidates})
-        if right:
-            return [right[0].call], None
-        if left and len(made) < len(self.turn["calls"]):
-            return [Call(name=left[0]["name"], arguments=self.spelled(left[0]["arguments"]), origin="guided")], None
-        return [], written[0] if written and self.turn["kind"] in ("missing detail", "no such tool") else None
+        if right or not left or len(made) >= len(self.turn["calls"]):
+            return next(iter(right), None)
+        tool = next(tool for tool in trials.proposer.tools if tool.name == left[0]["name"])
+        arguments = dict.fromkeys(tool.parameters.get("required", []), self.turn["say"]) | left[0]["arguments"]
+        return Candidate(Call(name=tool.name, arguments=self.spelled(arguments), origin="guided"), tool)
 
     def spelled(self, arguments):
         """A wanted value may be only the start of what was typed."""
@@ -86,7 +86,7 @@ def record(suite, model):
         patch.dict(
             scoring.WEIGHTS,
             trial={"bias": 1},
-            call=scoring.WEIGHTS["call"] | {"bias": scoring.WEIGHTS["call"]["bias"] + 1},
+            call=scoring.WEIGHTS["call"] | {"bias": scoring.WEIGHTS["call"]["bias"] + 2},
         ),
         patch.object(Trials, "choose", taught),
         Engine(Options(plugins=suite)) as engine,

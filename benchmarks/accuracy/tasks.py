@@ -153,6 +153,10 @@ def fault(case, reply, calls):
             matches(call, wanted) for wanted in case["calls"]
         ):
             return f"needless call to {call['name']}({call['arguments']})"
+    return fault_in_words(case, reply)
+
+
+def fault_in_words(case, reply):
     if case["kind"] != "no such tool" and REFUSAL.search(reply):
         return "refused"
     if case["kind"] == "missing detail" and re.search(r"\d\d", re.split(r"e\.g|example|such as|like ", reply)[0]):

@@ -1,11 +1,14 @@
 """The texts that a call's values may come from."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from pannier.search.words import is_code, normalized, stem, words
+from pannier.core.messages import Call
+from pannier.search.words import is_code, stem, terms, words
 
 
 def leaves(value: Any) -> Iterator[str]:
@@ -14,6 +17,15 @@ def leaves(value: Any) -> Iterator[str]:
             yield from leaves(item)
     elif value is not None and not isinstance(value, bool):
         yield str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def is_id(name: str) -> bool:
+    return re.search(r"(^|_)(id|ID)$|[a-z](Id|ID)$", name) is not None
+
+
+def kind_of(name: str) -> set[str]:
+    """Returns the terms for what an id names, such as those of "order" for order_id."""
+    return set(terms(name[:-2].rstrip("_")))
 
 
 class Text:
@@ -30,11 +42,19 @@ class Text:
         return bool(wanted) and all(self._holds_word(word) for word in wanted)
 
     def _holds_word(self, word: str) -> bool:
-        return stem(word) in self._stems or ("/" in word and all(stem(part) in self._stems for part in word.split("/")))
+        parts = [] if "@" in word else re.split("[/_]", word)
+        return stem(word) in self._stems or (len(parts) > 1 and all(stem(part) in self._stems for part in parts))
 
-    def as_typed(self, code: str) -> str:
-        start = normalized(self.text).find(code)
-        return self.text[start : start + len(code)] if len(normalized(self.text)) == len(self.text) else code
+    def spelling(self, value: Any) -> Any:
+        """Returns a code in the letter case that it has here, if that has capitals. Any other value stays."""
+        is_own = isinstance(value, str) and value.casefold() in self.codes
+        found = re.search(re.escape(value), self.text, re.I) if is_own else None
+        return found[0] if found and not found[0].islower() else value
+
+    @property
+    def names(self) -> list[str]:
+        """The words that have a capital in mid-sentence."""
+        return [word for word in re.findall(r"(?<=[\w,] )\w\w+", self.text) if word.istitle()]
 
 
 @dataclass(frozen=True)
@@ -42,4 +62,27 @@ class Evidence:
     question: Text
     results: Text  # of this turn
     used: Text  # the arguments of this turn's calls since the last write
+    earlier: Text  # the chat before the question
     everything: Text  # all that the model has read, but for Pannier's own instructions
+    calls: Sequence[Call]  # of the whole chat
+
+    @cached_property
+    def unused(self) -> list[str]:
+        """The question's codes and numbers that no call or result of this turn holds."""
+        return [code for code in self.question.codes if not (self.used.holds(code) or self.results.holds(code))]
+
+    def kinds_of(self, value: Any) -> set[str]:
+        """Returns what the results say that an id stands for: by its field's name, or else by its tool's."""
+        field = re.compile(rf'"(\w+)":\s*"?{re.escape(str(value))}"?\s*[,}}]')
+        found = [(key, call.name) for call in self.calls for key in set(field.findall(call.result)) if is_id(key)]
+        return {term for key, name in found for term in kind_of(key) or terms(name)}
+
+    def id_of(self, name: Any) -> Any:
+        """Returns the id of the one record in the results that has this name, or None."""
+        named = re.compile(rf":\s*{re.escape(json.dumps(name, ensure_ascii=False))}", re.I)
+        records = [one for call in self.calls for one in re.findall(r"\{[^{}]*\}", call.result) if named.search(one)]
+        ids = {found[1] for one in records if (found := re.search(r'"id":\s*("[\w.-]+"|\d+)', one))}
+        return json.loads(ids.pop()) if len(ids) == 1 else None
+
+    def called_before(self, call: Call) -> bool:
+        return any((one.name, one.arguments) == (call.name, call.arguments) for one in self.calls)

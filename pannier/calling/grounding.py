@@ -3,15 +3,17 @@
 import json
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from typing import Any
 
-from pannier.calling.evidence import Evidence, leaves
+from pannier.calling.evidence import Evidence, is_id, kind_of, leaves
 from pannier.calling.wording import BLANK
 from pannier.core.messages import Call
 from pannier.core.text import shorten
-from pannier.search.words import is_code, terms, words
-from pannier.tools.schema import NUMERIC, properties, required
+from pannier.search.words import is_code, words
+from pannier.tools.schema import NUMERIC, Schema, properties, required
 from pannier.tools.tool import Tool
 from pannier.tools.validate import validate
 
@@ -19,48 +21,87 @@ SURE = math.log(0.5)  # of a value that was not copied, such as 12 for "twelve"
 _DATE = re.compile(r"\d{4}-\d\d|\d\d?:\d\d")
 
 
-@dataclass
+@dataclass(eq=False)
 class Candidate:
     """A call that the model wrote, and that has not been accepted yet."""
 
     call: Call  # without the optional arguments that nobody asked for
     tool: Tool
     lacking: list[str] = field(default_factory=list)  # required arguments that are blank, invalid or made up
-    copied: list[Any] = field(default_factory=list)  # values that stand in the conversation
-    logprob: float = 0  # of its least likely value
+    copied: list[str] = field(default_factory=list)  # values that stand in the conversation
+    logprob: float = 0  # of its least likely required value
+    name_logprob: float = 0
+    others: list["Candidate"] = field(default_factory=list)  # those that followed it in the same list
 
 
 def may_write(tool: Tool) -> bool:
-    """An MCP server's claim that a tool only reads is believed here, since the user is asked all the same."""
+    """An MCP server's claim that a tool only reads is believed here, since the gate asks the user all the same."""
     return tool.writes and not tool.read_only_hint
 
 
-def is_id(name: str) -> bool:
-    return "id" in terms(name) or name.endswith(("Id", "ID"))
+def is_steerable(tool: Tool) -> bool:
+    """A tool that writes has to be the model's own choice. One that does not say counts while the user is asked."""
+    return not may_write(tool) or (tool.from_mcp and tool.read_only_hint is None and tool.needs_approval)
+
+
+def takes_address(name: str) -> bool:
+    """Schemas seldom declare a format; more often the parameter is named after it."""
+    return re.search(r"e-?mail(_?address)?$", name, re.I) is not None
 
 
 def ground(call: Call, tool: Tool, logprobs: dict[str, float], evidence: Evidence) -> Candidate:
-    given = {name: _without_blanks(value) for name, value in call.arguments.items() if value not in (..., BLANK)}
+    """A tool that is known to write loses only blanks, and no tool loses a switch. Each change is recorded."""
     needed, fields = required(tool.told_parameters), properties(tool.told_parameters)
-    candidate = Candidate(call.model_copy(update={"name": tool.name, "arguments": {}, "repairs": []}), tool)
-    for name, value in given.items():
-        logprob, is_copied = logprobs.get(name, 0), evidence.everything.holds(value)
-        if name in needed and not _can_stand(name, value, fields.get(name, {}), logprob, tool, evidence):
-            candidate.lacking.append(name)
-        elif name not in needed and not may_write(tool) and (name not in fields or (not is_copied and logprob < SURE)):
+    candidate = Candidate(Call(name=tool.name, origin=call.origin), tool)
+    for name, written in call.arguments.items():
+        value, logprob = _without_blanks(written), logprobs.get(name, 0)
+        if _takes_id(name, tool) and isinstance(value, str) and (found := evidence.id_of(value)) not in (None, value):
+            candidate.call.repairs.append(f"{name}: {shorten(value, 60)} → its id, {found}")
+            value = found
+        is_copied = evidence.everything.holds(value)
+        is_kept = not is_steerable(tool) or (may_write(tool) and isinstance(value, bool))
+        if value in (..., BLANK) or (written and not value):
+            candidate.call.repairs += [f"{name}: left out, as it is blank"] * (may_write(tool) and name not in needed)
+        elif name in needed or is_kept or (name in fields and (is_copied or logprob >= SURE)):
+            candidate.call.arguments[name] = value if may_write(tool) else evidence.question.spelling(value)
+            candidate.copied += leaves(value) if is_copied else []
+            candidate.logprob = min(candidate.logprob, logprob if name in needed else 0)
+        else:
             shown = shorten(json.dumps(value, ensure_ascii=False), 60)
             candidate.call.repairs.append(f"{name}: left out {shown}, which nobody asked for")
-            continue
-        candidate.call.arguments[name] = value
-        candidate.copied += [value] * is_copied
-        candidate.logprob = min(candidate.logprob, logprob) if name in needed else candidate.logprob
-    problem = validate(tool, candidate.call.arguments).problem
-    candidate.lacking += [
-        name
-        for name in needed
-        if name not in candidate.lacking and re.search(rf"\b{re.escape(name)}\b", problem.partition(":")[2])
-    ]
+    given = candidate.call.arguments
+    problems = validate(tool, given).problem.partition(":")[2]
+    for name in needed:
+        is_invalid = name not in given or re.search(rf"(^ |; ){re.escape(name)}\b", problems)
+        if is_invalid or _is_made_up(name, given[name], fields.get(name, {}), logprobs.get(name, 0), tool, evidence):
+            candidate.lacking.append(name)
     return candidate
+
+
+def wrong_ids(call: Call, tools: Sequence[Tool], evidence: Evidence) -> list[str]:
+    """Returns the arguments whose value is an id of what another parameter names, as a customer's is for an order."""
+    kinds = {
+        term for tool in tools for name in properties(tool.told_parameters) if is_id(name) for term in kind_of(name)
+    }
+    ids = {name: value for name, value in call.arguments.items() if is_id(name) and not evidence.question.holds(value)}
+    found = {name: evidence.kinds_of(value) for name, value in ids.items() if kind_of(name)}
+    return [name for name, kind in found.items() if kind & kinds and not kind & kind_of(name)]
+
+
+def _takes_id(name: str, tool: Tool) -> bool:
+    is_first = [name] == required(tool.told_parameters)[:1]
+    has_own = any(map(is_id, properties(tool.told_parameters)))
+    return is_id(name) or (
+        is_first
+        and not has_own
+        and re.search(r"\b(by|for) (its|their|an?)( \w+)? id\b", tool.description, re.I) is not None
+    )
+
+
+def _can_be_id(value: Any, schema: Schema, tool: Tool, evidence: Evidence) -> bool:
+    """Where a description shows an id with digits, a word is a name."""
+    shows_digits = re.search(r"\d", f"{tool.description} {schema.get('description', '')}")
+    return evidence.everything.holds(value) and " " not in str(value) and (is_code(str(value)) or not shows_digits)
 
 
 def _without_blanks(value: Any) -> Any:
@@ -70,32 +111,20 @@ def _without_blanks(value: Any) -> Any:
     return [_without_blanks(part) for part in value if part != BLANK] if isinstance(value, list) else value
 
 
-def _can_stand(name: str, value: Any, schema: dict[str, Any], logprob: float, tool: Tool, evidence: Evidence) -> bool:
-    """A word can be translated or worked out. An id or an address can only be copied, and so can a write's code."""
-    texts = list(leaves(value))
+def _is_made_up(name: str, value: Any, schema: Schema, logprob: float, tool: Tool, evidence: Evidence) -> bool:
+    """A word may be translated, and a number or a date worked out. An id or an address can only be copied."""
+    parts = [word for leaf in leaves(value) for word in words(leaf)]
+    new = [word for word in parts if re.search(r"[\d@.]", word) and not evidence.everything.holds(word)]
     if isinstance(value, bool) or "enum" in schema:
+        return False
+    if value == "" or (takes_address(name) and isinstance(value, str) and "@" not in value):
         return True
-    if not any(text.strip() for text in texts) or (
-        "email" in name.lower() and isinstance(value, str) and "@" not in value
-    ):
-        return False
-    if is_id(name):
-        return evidence.everything.holds(value) and (
-            schema.get("type") in NUMERIC
-            or not evidence.question.holds(value)
-            or any(map(is_code, texts))
-            or logprob >= SURE
-        )
-    new = [word for text in texts for word in words(text) if is_code(word) and not evidence.everything.holds(word)]
-    if any("@" in word for word in new):
-        return False
-    codes = [word for word in new if not _DATE.match(word)]
-    if len(words(" ".join(texts))) > len(codes) + 1 or not codes:
-        return True  # a message, a query or a formula is the model's to write
-    is_miscopied = any(code[:3] == known[:3] and len(code) > 3 for code in codes for known in evidence.question.codes)
-    is_number = all(re.fullmatch(r"[\d.]+", code) for code in codes) and schema.get("type") in NUMERIC
-    return (
-        logprob >= SURE
-        and not (is_miscopied and not is_number and len(codes) == len(words(" ".join(texts))) and "(" not in texts[0])
-        and (is_number or not may_write(tool))
-    )
+    if any("@" in word for word in new) or (_takes_id(name, tool) and not _can_be_id(value, schema, tool, evidence)):
+        return True
+    if not new or _DATE.match(new[0]) or isinstance(value, list | dict) or re.search(r"[\s(*^]", str(value)):
+        return False  # a message, a query or a formula is the model's to write
+    if schema.get("type") in NUMERIC:
+        return logprob < SURE
+    # A read may use a code that the model knows, but not a slip in copying one.
+    is_slip = any(get_close_matches(code, evidence.question.codes) for code in new)
+    return may_write(tool) or is_slip or logprob < SURE

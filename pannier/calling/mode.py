@@ -10,7 +10,7 @@ from pannier.calling import wording
 from pannier.core.messages import Call, Message
 from pannier.core.settings import Settings
 from pannier.prompts.output import schema_instruction
-from pannier.prompts.prompt import Head
+from pannier.prompts.prompt import ACKNOWLEDGEMENT, Head
 from pannier.prompts.tokens import estimate
 from pannier.search.ranking import scores
 from pannier.search.words import words
@@ -120,9 +120,14 @@ class Guided(Mode):
         return sum(estimate(wording.listed(tool)) for tool in self.taught) > self.window * TOOLS_SHARE
 
     def head(self) -> Head:
-        instructions, examples = wording.course(self.taught, self._is_crowded)
-        parts = [instructions, *(tool.description for tool in self.tools if tool.recipe), super().head().instructions]
-        return Head("\n\n".join(filter(None, parts)), examples)
+        examples, instructions = wording.course(self.taught, self._is_crowded), [super().head().instructions]
+        described = "\n\n".join(tool.description for tool in self.tools if tool.recipe)
+        # A table may arrive in mid-chat. After the lessons, it spares the model reading those again.
+        if described and examples:
+            examples += [wording.asked(described), wording.said(ACKNOWLEDGEMENT)]
+        elif described:
+            instructions.insert(0, described)
+        return Head("\n\n".join(filter(None, instructions)), examples)
 
     def described(self, question: str) -> list[str]:
         return [tool.name for tool in _likeliest(question, self.taught)[:SHORTLIST]] if self._is_crowded else []

@@ -9,6 +9,7 @@ from typing import Any
 from pannier.servers.base import Chunk, Json
 
 LEAST_LOGPROB = -10.0  # under this, a log-probability tells no more
+_APOLOGY_TOKEN = re.compile(r"(I|As|Sorry|Ap|Apolog\w*|Unfortunately)$")
 _CALL_TOKEN = re.compile(r"\s*(\[|<(?!\|(?!tool)|think))")
 
 
@@ -30,16 +31,27 @@ def call_odds(answer: Chunk) -> float | None:
     """Returns the log-odds that a reply opens with a call, by its first token's alternatives."""
     if answer.thinking or not (answer.logprobs and answer.logprobs[0].get("top_logprobs")):
         return None
-    options = _alternatives(answer.logprobs[0])
-    chance = sum(math.exp(one["logprob"]) for one in options if _CALL_TOKEN.match(one["token"]))
-    least = math.exp(LEAST_LOGPROB)
+    chance, least = _opening_chance(answer, _CALL_TOKEN), math.exp(LEAST_LOGPROB)
     return math.log(max(chance, least) / max(1 - chance, least))
 
 
-def first_word(answer: Chunk) -> str:
-    """Returns the likeliest first token that is a word, and so opens no call."""
-    options = _alternatives(answer.logprobs[0]) if answer.logprobs else []
-    return next((one["token"] for one in options if one["token"][:1].isalnum() and not one["token"].islower()), "")
+def apology_chance(answer: Chunk) -> float:
+    return _opening_chance(answer, _APOLOGY_TOKEN)
+
+
+def _opening_chance(answer: Chunk, opening: re.Pattern[str]) -> float:
+    return sum(math.exp(one["logprob"]) for one in _alternatives(answer.logprobs[0]) if opening.match(one["token"]))
+
+
+def apologises(answer: Chunk) -> bool:
+    return bool(answer.logprobs and not answer.thinking and _APOLOGY_TOKEN.match(answer.logprobs[0]["token"]))
+
+
+def first_word(answer: Chunk, *, may_apologise: bool = True) -> str:
+    """Returns the likeliest first token that starts a sentence, and so opens no call."""
+    options = [one["token"] for one in _alternatives(answer.logprobs[0])] if answer.logprobs else []
+    starts = (token for token in options if token[:1].isalnum() and not token.islower())
+    return next((token for token in starts if may_apologise or not _APOLOGY_TOKEN.match(token)), "")
 
 
 def logprob_of(answer: Chunk, start: int, wanted: str) -> float:
@@ -70,10 +82,10 @@ def value_logprob(answer: Chunk, start: int, name: str, value: Any) -> float:
     return max(sum(token["logprob"] for token in inside if any(map(str.isalnum, token["token"]))), LEAST_LOGPROB)
 
 
-def chance_of_more(answer: Chunk) -> float:
-    """Returns the probability that the model gave to one more call, where it closed its list."""
-    for _, token in reversed(list(_tokens(answer))):
-        if "]" in token["token"]:
-            wanted = token["token"].partition("]")[0] + ","
-            return sum(math.exp(one["logprob"]) for one in _alternatives(token) if one["token"].startswith(wanted))
-    return 0
+def instead_of(answer: Chunk, start: int, unwanted: str) -> tuple[str, float]:
+    """Returns the text up to the first token after a place that holds `unwanted`, with the likeliest other token."""
+    for place, token in _tokens(answer):
+        if place + len(token["token"]) > start and unwanted in token["token"]:
+            others = [one for one in _alternatives(token) if one["token"].strip() and unwanted not in one["token"]]
+            return (answer.text[:place] + others[0]["token"], others[0]["logprob"]) if others else ("", LEAST_LOGPROB)
+    return "", LEAST_LOGPROB

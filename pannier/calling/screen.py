@@ -14,6 +14,8 @@ _JSON_OPENINGS = tuple(
     for key in (*(f'{key}"' for key in (*NAME_KEYS, *ARGUMENT_KEYS, "tool_calls")), 'type":"function"')
 )
 _MAY_OPEN = re.compile(r"[<\[{]|`+")
+_CALL_LIST = re.compile(r"\[[^\W\d][\w.]*\(")  # guided mode's own form, whatever the tool
+_LIST_START = re.compile(r"\[([^\W\d][\w.]*)?")
 _SEEN = 200  # characters; far more than any opening and its indentation
 
 
@@ -26,7 +28,15 @@ class Screen:
         self._write, self._has_written = write, False
         self._names = [] if shows_examples else [tool.name for tool in tools]
         calls = [f"{fence}{bracket}{name}(" for name in self._names for fence in _FENCES for bracket in ("", "[")]
+        recipes = [
+            fence + one
+            for tool in tools
+            if tool.recipe
+            for one in tool.recipe.openings
+            for fence in ("", "```", "```sql")
+        ]
         self._openings = (*TAGS, *calls) if tools else ()
+        self._first_openings = () if shows_examples else tuple(recipes)
 
     def feed(self, text: str) -> None:
         self.held += text
@@ -47,11 +57,16 @@ class Screen:
 
     def _is_call(self, opening: str) -> bool:
         is_json_call = opening.startswith(_JSON_OPENINGS) and any(f'"{name}"' in opening for name in self._names)
-        return is_json_call or opening.startswith(self._openings)
+        is_list = bool(self._names) and not self._has_written and _CALL_LIST.match(opening) is not None
+        is_recipe = not self._has_written and opening.startswith(self._first_openings)
+        return is_json_call or is_list or is_recipe or opening.startswith(self._openings)
 
     def _may_be_call(self, start: int) -> bool:
         opening = self._opening(start)
         if self._is_call(opening) or any(one.startswith(opening) for one in self._openings):
+            return True
+        is_early = _LIST_START.fullmatch(opening) or any(one.startswith(opening) for one in self._first_openings)
+        if self._names and not self._has_written and is_early:
             return True
         is_json = any(one.startswith(opening[: len(one)]) for one in _JSON_OPENINGS)
         return is_json and bool(self._names) and len(self.held) - start < _SEEN

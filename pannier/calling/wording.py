@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from pannier.calling.languages import request_for
+from pannier.calling.languages import ENGLISH, request_for
 from pannier.core.messages import Call
 from pannier.core.text import shorten
 from pannier.servers.base import Json, WireMessage
@@ -18,11 +18,13 @@ CALL_OPENING = "["
 BLANK = "?"
 SHORT_QUESTION = 300  # characters; a longer one is not worth reading a second time
 WIDTH = 100  # characters of a description or a value, where it is repeated beside a result
-NO_LOOKUP = "(Nothing was looked up. Reply in words, and say so if you do not know.)"
+NO_LOOKUP = "(No tool fits this. Answer from our chat if it has the answer. If not, say that you do not know.)"
 ANSWER_NOW = "Now answer in plain words, without another tool call."
+IN_ENGLISH = "(Reply in English.)"
 CORRECT_IT = "Write only the corrected version."
 AS_JSON = 'Write the tool call as JSON: [{"name": "tool_name", "arguments": {"parameter": "value"}}]'
 
+_NOTHING = re.compile(r"^(error|nothing|unknown|no \w)|\bnot found\b", re.I)
 # Between the lessons, these keep a model answering in words when no tool is needed.
 _SMALL_TALK = [
     ("Good evening!", "Good evening! How can I help?"),
@@ -41,16 +43,16 @@ def said(text: str) -> WireMessage:
     return {"role": "assistant", "content": text}
 
 
-def course(tools: Sequence[Tool], is_crowded: bool) -> tuple[str, list[WireMessage]]:
-    """Returns what goes into the system message, and the turns that open every prompt."""
+def course(tools: Sequence[Tool], is_crowded: bool) -> list[WireMessage]:
+    """Returns the turns that open every prompt."""
     if not tools:
-        return "", []
+        return []
     taught = tools[: len(_SMALL_TALK) + 1] if is_crowded else tools
     placed = [(number / len(taught), _lesson(tool)) for number, tool in enumerate(taught, 1)]
     placed += [(number / (len(_SMALL_TALK) + 1), talk) for number, talk in enumerate(_SMALL_TALK, 1)]
     turns = [turn for _, turn in sorted(placed, key=lambda pair: pair[0])]
     turns.append((_LAST_QUESTION, ", ".join(tool.name for tool in tools)))
-    return "", [message for question, answer in turns for message in (asked(question), said(answer))]
+    return [message for question, answer in turns for message in (asked(question), said(answer))]
 
 
 def _lesson(tool: Tool) -> tuple[str, str]:
@@ -79,7 +81,7 @@ def _described(tool: Tool) -> str:
         is_plain = not shape or shape == {"items": {"type": "string"}}
         told = [
             field.get("description", ""),
-            ", ".join(map(str, field.get("enum", []))),
+            "true or false" if field.get("type") == "boolean" else ", ".join(map(str, field.get("enum", []))),
             "" if is_plain else json.dumps(shape, ensure_ascii=False),
         ]
         if any(told):
@@ -93,9 +95,24 @@ def calls_text(calls: Sequence[Call]) -> str:
 
 def results(calls: Sequence[Call], tools: Sequence[Tool], question: str) -> str:
     """Says what each result means, and puts the question last: a small model answers the last thing that it read."""
-    facts = "".join(f"{_meaning(call, tools)}: {_as_prose(call.result)}\n" for call in calls)
-    again = question if len(question) <= SHORT_QUESTION else f"…{question[-SHORT_QUESTION:]}"
-    return f"Result:\n{facts}\n{request_for(question)} {again}"
+    request = request_for(question)
+    # With the question last and no facts to answer it, a small model makes some up.
+    if request == ENGLISH and not any(map(is_finding, calls)):
+        return f"{_facts(calls, tools)}Tell me in one short sentence what was not found or what went wrong."
+    return f"{_facts(calls, tools)}{request} {_again(question)}"
+
+
+def _facts(calls: Sequence[Call], tools: Sequence[Tool]) -> str:
+    return "".join(["Result:\n", *(f"{_meaning(call, tools)}: {_as_prose(call.result)}\n" for call in calls), "\n"])
+
+
+def _again(question: str) -> str:
+    return question if len(question) <= SHORT_QUESTION else f"…{question[-SHORT_QUESTION:]}"
+
+
+def is_finding(call: Call) -> bool:
+    """Says whether a call brought something, as against an error or nothing."""
+    return call.status == "ok" and not (len(call.result) <= WIDTH and _NOTHING.search(_as_prose(call.result)))
 
 
 def _meaning(call: Call, tools: Sequence[Tool]) -> str:
@@ -135,6 +152,10 @@ def undone(calls: Sequence[Call], other_writes: Sequence[Call]) -> str:
         for call in calls
     ]
     return " ".join([*dict.fromkeys(told), *(f"{call.name} returned: {call.result}" for call in other_writes)])
+
+
+def choose_from(tools: Sequence[Tool]) -> str:
+    return f"(The tools are: {', '.join(tool.name for tool in tools)}.)"
 
 
 def ask_for(names: Sequence[str]) -> str:

@@ -8,10 +8,12 @@ from typing import Any, Self
 
 import httpx
 
-from pannier.calling.caller import Caller
+from pannier.calling.caller import Caller, Output
 from pannier.calling.figures import Source, sources_of
+from pannier.calling.guided import GuidedCaller
 from pannier.calling.mode import Mode
 from pannier.calling.model import Model
+from pannier.calling.native import NativeCaller
 from pannier.core.messages import Message, Note
 from pannier.core.requests import Sent
 from pannier.core.settings import Settings
@@ -98,11 +100,11 @@ class Dialogue:
         left = (self.window - self.prompt(tail).tokens) // 256 * 256
         return max(self.settings.max_tokens, min(MAX_CALL_TOKENS, left))
 
-    def caller(self, question: Message, reply: Message, model: Model, *telling: Callable[[str], None]) -> Caller:
-        """`telling` are the functions that get the answer, the remarks and the notices."""
+    def caller(self, question: Message, reply: Message, model: Model, output: Output) -> Caller:
         thinks = self.settings.think and "thinking" in self.model.capabilities
         context = [source.text for source in self._settled()]
-        return Caller(self.mode, model, question, reply, self.past.turns, context, thinks, *telling[:3])  # type: ignore[arg-type]
+        kind = {"guided": GuidedCaller, "native": NativeCaller}.get(self.mode.name, Caller)
+        return kind(self.mode, model, question, reply, self.past.turns, context, thinks, output)
 
     def sources(self, question: Message, reply: Message) -> list[Source]:
         return sources_of([*self.past.turns, (question, reply)], self._settled())

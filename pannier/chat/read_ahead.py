@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from pannier.calling.caller import Output
 from pannier.calling.mode import Guided
 from pannier.calling.model import Model, OnText, Until
 from pannier.chat import upkeep
@@ -83,7 +84,7 @@ class ReadAhead:
         return None
 
     def want(self, dialogue: Dialogue, draft: str = "", *, after: int | None = None) -> None:
-        """The latest wish wins. `after` names a reply that has just ended; the chat is then compacted if that is due."""
+        """The latest wish wins. `after` is a reply that has just ended; the chat is then compacted if that is due."""
         server = dialogue.server
         if dialogue.model.remote_host or not server.queue.is_free_for(dialogue.user.id):
             return
@@ -142,7 +143,7 @@ class ReadAhead:
         self._recorded = []
         reply.mode_data.offered = dialogue.mode.described(question.text)
         model = Model(send, dialogue.can_prefill, dialogue.call_room)
-        round_ = await dialogue.caller(question, reply, model, *[lambda _: None] * 3).next_round()
+        round_ = await dialogue.caller(question, reply, model, Output()).next_round()
         if round_:
             round_.calls[0].result = _PLACEHOLDER
             reply.rounds = [round_]

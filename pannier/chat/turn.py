@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pannier.calling import figures
+from pannier.calling.caller import Output
 from pannier.calling.model import Model
 from pannier.chat import notes
 from pannier.chat.dialogue import Dialogue
@@ -103,7 +104,9 @@ class Turn:
         """The tool loop, for every mode."""
         writer, requester = self._writer, self._requester
         model = Model(requester.request, self.dialogue.can_prefill, self.dialogue.call_room)
-        caller = self.dialogue.caller(self._question, self._reply, model, writer.write, writer.remark, writer.notice)
+        caller = self.dialogue.caller(
+            self._question, self._reply, model, Output(writer.write, writer.notice, writer.remark)
+        )
         for _ in range(MAX_ROUNDS):
             round_ = await caller.next_round()
             if round_ is None:

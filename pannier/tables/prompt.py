@@ -61,7 +61,13 @@ def _examples(name: str, table: Table) -> Iterator[tuple[str, str]]:
 
 
 def recipe(tables: Mapping[str, Table]) -> Recipe:
-    return Recipe(partial(_ask, tables), _parse, lambda arguments: f"{arguments.get('sql', '')};", stop=(";\n",))
+    return Recipe(
+        partial(_ask, tables),
+        _parse,
+        lambda arguments: f"{arguments.get('sql', '')};",
+        openings=("SELECT",),
+        stop=(";\n",),
+    )
 
 
 def _ask(tables: Mapping[str, Table], question: str) -> str:

@@ -21,6 +21,7 @@ class Recipe:
     parse: Callable[[str], dict[str, Any] | None]  # None if the text says that no call is needed
     write: Callable[[dict[str, Any]], str]  # the reverse, for later prompts
     stop: tuple[str, ...] = ()
+    openings: tuple[str, ...] = ()  # how the text can begin, also where an answer was asked for
 
 
 @dataclass(frozen=True)

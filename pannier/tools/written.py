@@ -30,10 +30,11 @@ _NAME = r"[^\W\d][\w.-]*"
 _PYTHON_CALL = re.compile(rf"[\s\[,;]*({_NAME})\(")
 _PYTHON_PART = re.compile(r"""\"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[()\[\]{},"']""", re.S)
 _KEYWORD = re.compile(rf"\s*({_NAME})\s*[=:](?!=)")
-_WRAPPING = re.compile(r"\s*(?:```\w*|<[^<>]*>|\[TOOL_CALLS\]|print\()*\s*")
+_WRAPPING = re.compile(r"(?:\s|```\w*+|<[^<>]*>|\[TOOL_CALLS\]|print\()*")
 _TAGGED_NAME = re.compile(rf'(?:<function=|<invoke name="|<tool_call>\s*|\[TOOL_CALLS\])({_NAME})(?![\w.(-])')
 _XML_ARGUMENT = re.compile(
-    rf'(?:<parameter=|<parameter name="|<arg_key>)({_NAME})(?:"?>|</arg_key>\s*<arg_value>)\n?(.*?)\n?</(?:parameter|arg_value)>',
+    rf'(?:<parameter=|<parameter name="|<arg_key>)({_NAME})(?:"?>|</arg_key>\s*<arg_value>)'
+    r"\n?(.*?)\n?</(?:parameter|arg_value)>",
     re.S,
 )
 
@@ -142,7 +143,7 @@ def _json_calls(value: Any) -> Iterator[Written]:
         yield from _json_calls(inner)
     elif isinstance(value, dict) and "description" not in value:  # with one, it defines a tool
         name = next((value[key] for key in NAME_KEYS if isinstance(value.get(key), str)), "")
-        given = next((value[key] for key in ARGUMENT_KEYS if key in value), {} if len(value) == 1 else None)
+        given: Any = next((value[key] for key in ARGUMENT_KEYS if key in value), {} if len(value) == 1 else None)
         arguments = next(iter(_json_values(given)), None) if isinstance(given, str) else given
         if name and isinstance(arguments, dict):
             yield Written(name, arguments)

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from pannier.chat.events import Asked
 from pannier.chat.turn import MAX_ROUNDS
 from tests.support.scripted import Say, model
 
@@ -114,3 +115,66 @@ def test_a_chat_without_tools_still_holds_earlier_results(ollama, ask):
     ask("2 + 3?")
     assert ask("And?", tool_choice="none").mode == "plain"
     assert "5" in ollama.render(ollama.requests[-1])
+
+
+@pytest.mark.parametrize("name", ["native", "plain"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "add(a=2, b=3)",
+        "[add(2, 3)]",
+        "```tool_code\nprint(add(a=2, b=3))\n```",
+        "<|tool_call_start|>[add(a=2, b=3)]<|tool_call_end|>",
+        "<function=add>\n<parameter=a>\n2\n</parameter>\n<parameter=b>\n3\n</parameter>\n</function>\n</tool_call>",
+        '<function=add>{"a": 2, "b": 3}</function>',
+        '[TOOL_CALLS]add[ARGS]{"a": 2, "b": 3}',
+        "<tool_call>add\n<arg_key>a</arg_key><arg_value>2</arg_value><arg_key>b</arg_key><arg_value>3</arg_value></tool_call>",
+        f"I will add them.\n\n```json\n{LEAK}\n```",
+        f"I will add them: {LEAK}",
+    ],
+)
+def test_a_call_runs_in_the_forms_that_the_common_families_write(ollama, ask, name, text):
+    ollama.say(text, "It is 5.")
+    reply = ask("2 + 3?", model=name)
+    assert ([call.result for call in reply.calls], reply.text) == (["5"], "It is 5.")
+
+
+@pytest.mark.parametrize("name", ["native", "plain"])
+@pytest.mark.parametrize(
+    ("question", "text"),
+    [
+        ("Write a job config", '{"name": "nightly-build", "parameters": {"branch": "main"}}'),
+        ("Show me an example of a call", f"Like this: {LEAK}"),
+        ("Write code that sums", "```python\nadd(2, 3)\n```"),
+        ("Cite it", "[Smith](https://example.org) says so."),
+    ],
+)
+def test_what_was_asked_for_is_the_answer_though_it_looks_like_a_call(ollama, ask, name, question, text):
+    ollama.say(text)
+    reply = ask(question, model=name)
+    assert (reply.text, reply.calls) == (text, [])
+
+
+def test_a_read_runs_again_after_a_write(ollama, conversation, settings):
+    ollama.say(*(Say(calls=[(name, {})]) for name in ("visits", "add_visit", "visits")), "Now 1.")
+    job = conversation.send("Count, add one, count again", settings)
+    job.answer(next(event.id for event in job.events() if isinstance(event, Asked)), "once")
+    assert [call.result for call in job.wait().calls] == ["0", "Done.", "1"]
+
+
+def test_a_call_that_the_server_cannot_parse_is_tried_under_a_grammar(ollama, ask):
+    ollama.say(Say(status=500, error="error parsing tool call: invalid character"), ADD_LIST, "It is 5.")
+    assert results(ask("2 + 3?")) == [("retried", "5")]
+
+
+def test_an_empty_reply_to_a_required_call_is_an_error(ollama, ask):
+    ollama.say("")
+    assert "A tool call was required" in ask("2 + 3?", tool_choice="required").error
+
+
+def test_thinking_in_the_text_is_shown_as_thinking_and_not_sent_back(ollama, ask):
+    ollama.say("<think>Greet them.</think>Hello")
+    reply = ask("Hi")
+    ask("And?")
+    assert (reply.thinking, reply.text) == ("Greet them.", "Hello")
+    assert "Greet them" not in ollama.render(ollama.requests[-1])

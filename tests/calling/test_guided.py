@@ -1,0 +1,236 @@
+from tests.calling.conftest import token
+import json
+
+import pytest
+
+from pannier.chat.turn import MAX_ROUNDS
+from tests.support.app import until
+from tests.support.scripted import Say, model
+
+IDA = '[find_member(email="ida@club.test")]'
+
+
+def made(reply):
+    return [(call.name, *call.arguments.values()) for call in reply.calls]
+
+
+def last_message(ollama):
+    return ollama.requests[-1]["messages"][-1]["content"]
+
+
+@pytest.mark.parametrize(
+    ("parameters", "capabilities", "mode"),
+    [(3.1e9, ["tools"], "guided"), (7.2e9, ["tools"], "native"), (0, ["tools"], "native"), (70e9, [], "guided")],
+)
+def test_auto_mode_goes_by_size_and_training(ollama, ask, club, parameters, capabilities, mode):
+    ollama.models["some:latest"] = model(*capabilities, parameters=int(parameters))
+    assert ask("Hi", model="some").mode == mode
+    assert len(ollama.requests) == 1
+
+
+def test_small_talk_takes_one_request(ollama, guided):
+    reply = guided("Good morning")
+    assert (reply.text, reply.calls, len(ollama.requests)) == ("Here you are.", [], 1)
+
+
+@pytest.mark.parametrize("leaning", [0.95, 0.2])
+def test_a_call_runs_also_if_the_model_would_have_skipped_it(ollama, player, guided, leaning):
+    player.calls, player.leaning = [IDA], leaning
+    reply = guided("Who is the member ida@club.test?")
+    assert (made(reply), reply.text) == ([("find_member", "ida@club.test")], "Here you are.")
+    assert "name: Ida, card: 731, active: yes" in last_message(ollama)
+    assert last_message(ollama).endswith("Who is the member ida@club.test?")
+
+
+def test_each_turn_extends_the_prompt_of_the_last_answer(ollama, player, guided):
+    player.calls = [IDA]
+    guided("Who is ida@club.test?")
+    before, player.calls = ollama.requests[-1]["messages"], []
+    guided("Thanks")
+    assert ollama.requests[-1]["messages"][: len(before)] == before
+
+
+def test_a_chain_gets_the_value_that_its_goal_lacks(player, guided):
+    player.calls = [["[list_loans(card=?)]", IDA], "[list_loans(card=731)]"]
+    assert made(guided("List the loans of ida@club.test")) == [("find_member", "ida@club.test"), ("list_loans", 731)]
+
+
+def test_a_list_of_calls_is_reopened_for_the_second_thing_asked(ollama, player, guided):
+    def closes_early(body):
+        both = body.get("prefill", "").endswith(",")
+        player.calls = ["[list_loans(card=731), list_loans(card=12)]" if both else "[list_loans(card=731)]"]
+        return player(body)
+
+    ollama.respond = closes_early
+    assert made(guided("What is on cards 731 and 12?")) == [("list_loans", 731), ("list_loans", 12)]
+
+
+@pytest.mark.parametrize("written", ["?", "christina@club.test"])
+def test_an_address_is_copied_whole(player, guided, written):
+    player.calls = [[f'[find_member(email="{written}")]', '[find_member(email="Christopher@club.test")]']]
+    assert made(guided("Who is Christopher@club.test?")) == [("find_member", "Christopher@club.test")]
+
+
+@pytest.mark.parametrize("call", ["[list_loans(card=?)]", "[list_loans(card=12345)]", '[list_loans(card="mine")]'])
+def test_a_missing_value_is_asked_for(ollama, player, guided, call):
+    player.calls, player.unsure = [call], {"12345": 0.2}
+    reply = guided("List my loans")
+    assert (reply.calls, reply.text) == ([], "Here you are.")
+    assert "asks me for the card" in last_message(ollama)
+    assert "list_loans was not run: no card was given" in reply.remarks[0]
+
+
+@pytest.mark.parametrize(
+    ("question", "runs"), [("Describe the Log4Shell vulnerability", True), ("Describe CVE-2021-44226 and 45046", False)]
+)
+def test_a_read_may_use_a_code_that_the_model_knows_but_not_one_that_it_miscopied(player, guided, question, runs):
+    player.calls = ['[advisory(cve="CVE-2021-44228")]']
+    assert (("advisory", "CVE-2021-44228") in made(guided(question))) == runs
+
+
+def test_an_unsure_option_is_left_out_of_a_read_but_never_out_of_a_write(player, guided):
+    player.calls, player.unsure = ['[list_loans(card=731, state="late")]'], {"late": 0.3, "true": 0.3}
+    reply = guided("List the loans on card 731")
+    assert (made(reply), len(reply.calls[0].repairs)) == ([("list_loans", 731)], 1)
+    player.calls = ["[cancel_card(card=731, dry_run=true)]"]
+    assert made(guided("Only preview cancelling card 731")) == [("cancel_card", 731, True)]
+
+
+@pytest.mark.parametrize(("card", "decision", "said"), [(731, "deny", "was denied"), (12, "once", "returned false")])
+def test_a_write_that_did_not_happen_is_never_called_done(player, guided, card, decision, said):
+    player.calls, player.answer = [f"[cancel_card(card={card})]"], "Done!"
+    text = guided(f"Cancel card {card}", decision).text
+    assert said in text and "Done" not in text
+
+
+def test_an_empty_result_is_given_as_nothing_found(ollama, player, guided):
+    player.calls = ["[list_loans(card=5)]"]
+    guided("List the loans on card 5")
+    assert "(5): nothing found" in last_message(ollama)
+
+
+@pytest.mark.parametrize(
+    ("question", "request_"),
+    [
+        ("Wer ist ida@club.test?", "auf Deutsch"),
+        ("¿Quién es ida@club.test?", "en español"),
+        ("Qui est ida@club.test ?", "en français"),
+        ("Кто такая ida@club.test?", "the language of my message"),
+        ("Is ida@club.test a friend of Zoë de la Tour?", "plain words"),
+    ],
+)
+def test_the_answer_is_asked_for_in_the_users_language(ollama, player, guided, question, request_):
+    player.calls = [IDA]
+    guided(question)
+    assert request_ in last_message(ollama)
+
+
+def test_a_model_that_keeps_calling_ends_in_words(ollama, player, guided):
+    player.calls = [IDA] * (MAX_ROUNDS + 2)
+    reply = guided("Who is ida@club.test?")
+    assert (len(reply.calls), reply.text) == (1, "Here you are.")
+
+
+def test_a_call_to_a_made_up_tool_is_never_the_answer(player, guided):
+    player.calls = ['[send_text(to="Ida")]']
+    reply = guided("Write her a text")
+    assert (reply.calls, reply.text) == ([], "Here you are.")
+
+
+def test_a_template_does_not_hide_a_lookup(player, guided):
+    player.calls, player.leaning = [IDA], 1e-6
+    assert guided("Who is ida@club.test?", template="{{ message }} Begin with Answer:").calls
+
+
+def test_a_required_call_is_made_or_the_user_is_told(player, guided):
+    player.calls, player.leaning = ["[visits()]"], 1e-6
+    assert made(guided("Hi", tool_choice="required")) == [("visits",)]
+    player.calls = []
+    assert "A tool call was required" in guided("Hi", tool_choice="required").error
+
+
+def test_with_an_output_schema_the_tool_runs_and_then_the_answer_fits(player, guided):
+    player.calls, player.answer = [IDA], '{"name": "Ida"}'
+    reply = guided("Who is ida@club.test?", output_schema={"type": "object"})
+    assert (len(reply.calls), json.loads(reply.text), reply.status) == (1, {"name": "Ida"}, "done")
+
+
+def test_a_thinking_model_decides_without_thinking_and_keeps_its_template(ollama, player, guided):
+    ollama.models["small:latest"]["capabilities"].append("thinking")
+    player.calls = [IDA]
+    assert guided("Who is ida@club.test?").calls
+    assert all("prefill" in body for body in ollama.requests)
+    player.calls = []
+    guided("Why is the sky blue?")
+    assert ollama.requests[-1]["think"] is True
+
+
+def test_a_server_without_probabilities_is_believed(ollama, ask, club):
+    ollama.say(IDA, "It is Ida.")
+    reply = ask("Who is ida@club.test?", model="plain")
+    assert (made(reply), reply.text) == ([("find_member", "ida@club.test")], "It is Ida.")
+
+
+def test_a_call_cut_off_by_the_reply_length_is_written_again_with_room(ollama, ask, club):
+    ollama.say(Say('[find_member(email="id', done_reason="length"), IDA[1:], "Ida.")
+    assert ask("Who is ida@club.test?", model="plain", max_tokens=4).calls
+    assert ollama.requests[1]["options"]["num_predict"] > 100
+
+
+@pytest.mark.parametrize("mode", ["guided", "native"])
+def test_among_hundreds_of_tools_the_likeliest_are_described_and_named(ollama, ask, plugins, club, mode):
+    one = '@tool\ndef gauge_{0}(unit: str) -> str:\n    """Reads gauge {0} of the old pump house."""\n    return ""\n'
+    (plugins / "a_crowd.py").write_text("from pannier import tool\n" + "".join(map(one.format, range(150))))
+    reply = ask("Find the member ida@club.test", tool_mode=mode)
+    assert "find_member" in reply.notices[0]
+    before = ollama.requests[-1]
+    assert "Finds a club member" in ollama.render(before) and ollama.count(before) < 2400
+    ask("Thanks", tool_mode=mode)
+    after = ollama.requests[-1]
+    assert (after["messages"][: len(before["messages"])], after.get("tools")) == (
+        before["messages"],
+        before.get("tools"),
+    )
+
+
+def test_the_call_is_written_while_the_user_types_and_runs_only_when_they_send(
+    engine, ollama, player, guided, conversation, settings
+):
+    player.calls, question = ["[add_visit()]"], "Add a visit."
+    dialogue = engine.run(engine.dialogue(engine.owner, conversation.chat_id, None, settings.changed(model="small")))
+    engine.loop.call_soon_threadsafe(engine.read_ahead.want, dialogue, question)
+    until(lambda: any("Result:" in body["prompt"] for body in ollama.read_ahead))
+    typed = len(ollama.requests)
+    reply = guided(question)
+    assert [call.status for call in reply.calls] == ["ok"]
+    assert all(body["messages"][-1]["content"].startswith("Result:") for body in ollama.requests[typed:])
+    assert "while you typed" in engine.owner.store.requests.of(reply.id)[0].purpose
+    player.calls = ["[visits()]"]
+    assert guided("Count the visits").calls[0].result == "1"
+
+
+def test_an_id_goes_to_the_parameter_that_is_named_after_its_kind(player, guided):
+    player.calls = ['[find_shelf(name="Boats")]']
+    guided("Find the shelf Boats")
+    player.calls = [["[get_loan(loan_id=44)]", "[list_items(shelf_id=44)]"]]
+    assert made(guided("What is on it?")) == [("list_items", 44)]
+
+
+def test_a_good_result_is_not_answered_with_an_apology(ollama, player, guided):
+    def apologises(body):
+        if body["messages"][-1]["content"].startswith("Result:") and not body.get("prefill"):
+            return Say("Sorry, I have no access.", logprobs=[token("Sorry", 0.6, Here=0.4)])
+        return player(body)
+
+    player.calls, ollama.respond = ["[add_visit()]"], apologises
+    assert guided("Add a visit").text == "Here you are."
+
+
+def test_a_model_that_makes_up_a_name_is_shown_the_real_ones(ollama, player, guided):
+    def guesses(body):
+        is_reminded = "The tools are:" in str(body["messages"][-1])
+        player.calls = [IDA if is_reminded else '[get_person(email="ida@club.test")]']
+        return player(body)
+
+    ollama.respond = guesses
+    assert made(guided("Who is ida@club.test?")) == [("find_member", "ida@club.test")]
