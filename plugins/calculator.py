@@ -36,7 +36,7 @@ def calculate(expression: str) -> str:
     """
     if len(expression) > MAX_LENGTH:
         raise ToolError(f"An expression can have {MAX_LENGTH:,} characters. Work it out in parts.")
-    expression = expression.strip().rstrip("= ")
+    expression = expression.strip().rstrip("=? ")
     with decimal.localcontext(decimal.Context(DIGITS, Emax=999, Emin=-999, traps=TRAPS)) as context:
         try:
             value = _evaluate(expression)

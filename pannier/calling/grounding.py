@@ -59,10 +59,11 @@ def ground(call: Call, tool: Tool, logprobs: dict[str, float], evidence: Evidenc
             candidate.call.repairs.append(f"{name}: {shorten(value, 60)} → its id, {found}")
             value = found
         is_copied = evidence.everything.holds(value)
+        is_named = any(word in str(value) for word in evidence.question.names)  # as Asia/Tokyo is by "Tokyo"
         is_kept = not is_steerable(tool) or (may_write(tool) and isinstance(value, bool))
         if value in (..., BLANK) or (written and not value):
             candidate.call.repairs += [f"{name}: left out, as it is blank"] * (may_write(tool) and name not in needed)
-        elif name in needed or is_kept or (name in fields and (is_copied or logprob >= SURE)):
+        elif name in needed or is_kept or (name in fields and (is_copied or is_named or logprob >= SURE)):
             candidate.call.arguments[name] = value if may_write(tool) else evidence.question.spelling(value)
             candidate.copied += leaves(value) if is_copied else []
             candidate.logprob = min(candidate.logprob, logprob if name in needed else 0)

@@ -42,7 +42,7 @@ class Proposer:
             named = self.tools if answer.logprobs else []
             self.names = {one.name: probabilities.logprob_of(answer, found.start(1), one.name) for one in named}
         calls = self.read(answer)
-        if calls and calls[0].lacking and self.model.can_prefill(self.tail):
+        if calls and self.model.can_prefill(self.tail):
             calls = await self._with_code(calls[0]) or await self._without_blank(calls[0], answer) or calls
         if calls:
             calls[0].others = calls[1:]
@@ -50,6 +50,8 @@ class Proposer:
 
     async def _with_code(self, candidate: Candidate) -> list[Candidate]:
         """A model that lacks a first value may have passed over an address or a code in the question."""
+        if not candidate.lacking:
+            return []
         name, schema = candidate.lacking[0], candidate.tool.told_parameters
         codes = [code for code in self.evidence.unused if re.search(r"[^\W\d]", code)]
         codes = [code for code in codes if ("@" in code) == takes_address(name)]
@@ -60,15 +62,19 @@ class Proposer:
 
     async def _without_blank(self, candidate: Candidate, answer: Chunk) -> list[Candidate]:
         """A model may copy the lesson's blank though it has the value. Its second choice counts if that has ground."""
-        name, tool = candidate.lacking[0], candidate.tool
-        schema = properties(tool.told_parameters).get(name, {})
-        is_switch = schema.get("type") == "boolean"
-        start, logprob = probabilities.instead_of(answer, answer.text.find(f"{name}="), wording.BLANK)
-        if name in candidate.call.arguments or logprob < SECOND_CHOICE or (may_write(tool) and not is_switch):
+        tool, question = candidate.tool, self.evidence.question
+        blank = re.search(rf'(\w+)="?{re.escape(wording.BLANK)}', answer.text)
+        # An optional value is worth a second look only if the call uses nothing that the question names.
+        if not blank or not (blank[1] in candidate.lacking or (question.names and not candidate.call.arguments)):
+            return []
+        is_switch = properties(tool.told_parameters).get(blank[1], {}).get("type") == "boolean"
+        start, logprob = probabilities.instead_of(answer, blank.start(), wording.BLANK)
+        if logprob < SECOND_CHOICE or (may_write(tool) and not is_switch):
             return []
         calls = self.read(await self._send(start, tool, self.tools))
-        value = calls[0].call.arguments.get(name) if calls and not calls[0].lacking else None
-        return calls if isinstance(value, bool) or self.evidence.everything.holds(value) else []
+        value = calls[0].call.arguments.get(blank[1]) if calls and not calls[0].lacking else None
+        is_named = any(name in str(value) for name in question.names)
+        return calls if isinstance(value, bool) or is_named or self.evidence.everything.holds(value) else []
 
     async def with_others(self, first: Candidate) -> list[Call]:
         """Returns a call with those that go beside it. A small model closes its list after one, so it is reopened."""
@@ -98,8 +104,10 @@ class Proposer:
         is_sure = candidate.logprob >= SURE and (bool(calls) or candidate.name_logprob >= SURE)
         if has_own_value:
             return bool(calls) or is_sure
-        # Without one: the model's own idea, a value worked out as JPY is for "yen", or the rest of "A and B in X and Y".
-        is_meant = is_own or (len(calls) == 1 and not candidate.copied) or (len(calls) > 1 < len(candidate.copied))
+        # Otherwise: the model's own idea, a value worked out as JPY is for "yen", or the rest of "A and B in X and Y".
+        is_meant = (
+            is_own or (len(calls) == 1 and not candidate.copied) or (len(calls) > 1 and len(candidate.copied) > 1)
+        )
         return is_sure and is_meant and is_steerable(candidate.tool)
 
     async def _send(self, start: str, tool: Tool | None, allowed: Sequence[Tool]) -> Chunk:

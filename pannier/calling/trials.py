@@ -85,7 +85,10 @@ class Trials:
             "words": math.log1p(self._words[name]),
             "value": candidate.logprob,
             "salient": any(map(Text(*self._salient).holds, asked)),
-            "spare": bool(self._salient and candidate.copied and not asked),
+            "spare": bool(
+                ((self._salient and candidate.copied) or (evidence.unused and not candidate.call.arguments))
+                and not asked
+            ),
             "found": any(evidence.results.holds(value) for value in values if value not in asked),
             "again": name in self._called,
             "known": not self.made and evidence.called_before(candidate.call),
@@ -98,6 +101,10 @@ class Trials:
         """Tries the model's own choice, and then the tools that could still beat it."""
         await self._try_free_choice(odds)
         rivals = [tool for tool in self._left if is_steerable(tool) or tool is self._goal.blocked]
+        if self.own and self.own.lacking:
+            # A tool that needs no value always runs, so it takes a shared word to be worth trying in another's place.
+            words = relevance(" ".join([self._evidence.question.text, *self.own.lacking]), self.proposer.tools)
+            rivals = [tool for tool in rivals if _required_fields(tool) or words[tool.name]]
         hopes = {tool.name: self._hope(tool, odds) for tool in rivals if not (self.own and tool is self.own.tool)}
         # Each trial is a wait, which a question that the model would answer in words should be spared.
         most = MAX_RIVALS if odds >= WANTING or self.made else 1
@@ -128,6 +135,7 @@ class Trials:
         fields = _required_fields(tool) or list(properties(tool.told_parameters).items())
         fits = any(_can_take(name, schema, value) for name, schema in fields for value in self._salient)
         best = {"salient": fits, "found": self._is_linked(tool), "known": False}
+        best |= {"spare": False} if fields else {}
         return score("call", self.features(Candidate(Call(name=tool.name), tool), odds) | best)
 
     def choose(self, odds: float, *, is_required: bool) -> Candidate | None:

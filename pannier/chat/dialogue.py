@@ -27,6 +27,7 @@ from pannier.store.user import User
 from pannier.tools.tool import Tool
 
 MAX_CALL_TOKENS = 2048
+_CALLERS: dict[str, type[Caller]] = {"guided": GuidedCaller, "native": NativeCaller}
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ class Dialogue:
     def caller(self, question: Message, reply: Message, model: Model, output: Output) -> Caller:
         thinks = self.settings.think and "thinking" in self.model.capabilities
         context = [source.text for source in self._settled()]
-        kind = {"guided": GuidedCaller, "native": NativeCaller}.get(self.mode.name, Caller)
+        kind: type[Caller] = _CALLERS.get(self.mode.name, Caller)
         return kind(self.mode, model, question, reply, self.past.turns, context, thinks, output)
 
     def sources(self, question: Message, reply: Message) -> list[Source]:

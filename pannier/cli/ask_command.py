@@ -178,6 +178,8 @@ class Terminal:
             if asked.call
             else (f"Send this chat to {asked.host}", "--allow-remote")
         )
+        if asked.call and asked.call.repairs:
+            what += f" ({'; '.join(asked.call.repairs)})"
         if asked.call and asked.host:
             what += f", which sends this to {asked.host}"
         if not is_interactive():

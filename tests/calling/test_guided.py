@@ -1,9 +1,9 @@
-from tests.calling.conftest import token
 import json
 
 import pytest
 
 from pannier.chat.turn import MAX_ROUNDS
+from tests.calling.conftest import token
 from tests.support.app import until
 from tests.support.scripted import Say, model
 

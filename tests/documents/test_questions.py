@@ -83,7 +83,7 @@ def test_a_pdf_is_cited_by_page(ollama, send, question):
 
 def test_rows_come_with_their_header(ollama, send):
     rows = "".join(f"AB-{n};{n * 3}\n" for n in range(3000))
-    send("What is the price of ab-2345?", {"stock.csv": f"code;price\n{rows}".encode()})
+    send("What is the price of ab-2345?", {"stock.csv": f"code;price\n{rows}".encode()}, tool_choice="none")
     assert "code;price\n" in prompt(ollama) and "AB-2345;7035" in prompt(ollama)
     assert "AB-0;" not in prompt(ollama)
 

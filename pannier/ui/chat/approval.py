@@ -24,6 +24,7 @@ def show_approval(job: Job) -> None:
             why = f"Nothing has been sent yet. This goes to <code>{escape(asked.host)}</code>."
             choices = choices | {"chat": "Allow this site for this chat"}
         body = f"<p>{why}</p>{markup.block(markup.arguments_text(asked.call))}"
+        body += "".join(markup.line("build", repair) for repair in asked.call.repairs)
     else:
         title = f"Send this chat to {escape(asked.host)}?"
         body = "<p>This model is not on this machine. It gets the messages, files and tool results of the chat.</p>"
