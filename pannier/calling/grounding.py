@@ -12,7 +12,7 @@ from pannier.calling.evidence import Evidence, is_id, kind_of, leaves
 from pannier.calling.wording import BLANK
 from pannier.core.messages import Call
 from pannier.core.text import shorten
-from pannier.search.words import is_code, words
+from pannier.search.words import is_code, terms, words
 from pannier.tools.schema import NUMERIC, Schema, properties, required
 from pannier.tools.tool import Tool
 from pannier.tools.validate import validate
@@ -79,14 +79,17 @@ def ground(call: Call, tool: Tool, logprobs: dict[str, float], evidence: Evidenc
     return candidate
 
 
-def wrong_ids(call: Call, tools: Sequence[Tool], evidence: Evidence) -> list[str]:
+def wrong_ids(candidate: Candidate, tools: Sequence[Tool], evidence: Evidence) -> list[str]:
     """Returns the arguments whose value is an id of what another parameter names, as a customer's is for an order."""
     kinds = {
         term for tool in tools for name in properties(tool.told_parameters) if is_id(name) for term in kind_of(name)
     }
-    ids = {name: value for name, value in call.arguments.items() if is_id(name) and not evidence.question.holds(value)}
-    found = {name: evidence.kinds_of(value) for name, value in ids.items() if kind_of(name)}
-    return [name for name, kind in found.items() if kind & kinds and not kind & kind_of(name)]
+    fields = properties(candidate.tool.told_parameters)
+    ids = {name: value for name, value in candidate.call.arguments.items() if not evidence.question.holds(value)}
+    # A number where a text is wanted is often an id too.
+    texts = {name for name, field in fields.items() if field.get("type") == "string" and str(ids.get(name)).isdigit()}
+    found = {name: evidence.kinds_of(ids[name]) for name in ids if (is_id(name) and kind_of(name)) or name in texts}
+    return [name for name, kind in found.items() if kind & kinds and not kind & set(terms(name))]
 
 
 def _takes_id(name: str, tool: Tool) -> bool:

@@ -64,7 +64,7 @@ def logprob_of(answer: Chunk, start: int, wanted: str) -> float:
         if not _agree(rest, token["token"]):
             options = _alternatives(token)
             fitting = [one["logprob"] for one in options if one["token"] and _agree(rest, one["token"])]
-            return max(total + max(fitting, default=LEAST_LOGPROB), LEAST_LOGPROB)
+            return max(total + max(fitting, default=min(options[-1]["logprob"], LEAST_LOGPROB / 2)), LEAST_LOGPROB)
         total += token["logprob"]
     return max(total, LEAST_LOGPROB)
 

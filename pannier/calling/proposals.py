@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pannier.calling import probabilities, wording
 from pannier.calling.evidence import Evidence, Text, leaves
@@ -44,6 +44,7 @@ class Proposer:
         calls = self.read(answer)
         if calls and self.model.can_prefill(self.tail):
             calls = await self._with_code(calls[0]) or await self._without_blank(calls[0], answer) or calls
+            calls = await self._among_choices(calls[0]) or calls
         if calls:
             calls[0].others = calls[1:]
         return next(iter(calls), None)
@@ -75,6 +76,16 @@ class Proposer:
         value = calls[0].call.arguments.get(blank[1]) if calls and not calls[0].lacking else None
         is_named = any(name in str(value) for name in question.names)
         return calls if isinstance(value, bool) or is_named or self.evidence.everything.holds(value) else []
+
+    async def _among_choices(self, candidate: Candidate) -> list[Candidate]:
+        """A model may copy the user's own word for a choice, such as "vendredi". It is shown the choices again."""
+        fields, given = properties(candidate.tool.told_parameters), candidate.call.arguments
+        names = [name for name in candidate.lacking if "enum" in fields.get(name, {})]
+        if not (names and self.evidence.question.holds(given.get(names[0]))):
+            return []
+        reminded = replace(self, tail=with_hint(self.tail, wording.choose_value(names[0], fields[names[0]]["enum"])))
+        calls = self.read(await reminded._send(f"{wording.CALL_OPENING}{candidate.tool.name}(", candidate.tool, []))
+        return calls if calls and not calls[0].lacking and calls[0].logprob >= SURE else []
 
     async def with_others(self, first: Candidate) -> list[Call]:
         """Returns a call with those that go beside it. A small model closes its list after one, so it is reopened."""
@@ -144,7 +155,7 @@ class Proposer:
                 logprobs = {name: probabilities.value_logprob(answer, place, name, value) for name, value in given}
                 call = Call(name=tool.name, arguments=written.arguments, origin="guided")
                 candidates.append(ground(call, tool, logprobs, self.evidence))
-                candidates[-1].lacking += wrong_ids(candidates[-1].call, self.tools, self.evidence)
+                candidates[-1].lacking += wrong_ids(candidates[-1], self.tools, self.evidence)
                 candidates[-1].name_logprob = probabilities.logprob_of(answer, start, written.name)
             place = max(place, written.end)
         return candidates

@@ -57,7 +57,8 @@ class Screen:
 
     def _is_call(self, opening: str) -> bool:
         is_json_call = opening.startswith(_JSON_OPENINGS) and any(f'"{name}"' in opening for name in self._names)
-        is_list = bool(self._names) and not self._has_written and _CALL_LIST.match(opening) is not None
+        # Later in an answer, such a list may be code, unless it has a lesson's blank.
+        is_list = bool(self._names and _CALL_LIST.match(opening)) and (not self._has_written or '="?"' in opening)
         is_recipe = not self._has_written and opening.startswith(self._first_openings)
         return is_json_call or is_list or is_recipe or opening.startswith(self._openings)
 
@@ -65,7 +66,9 @@ class Screen:
         opening = self._opening(start)
         if self._is_call(opening) or any(one.startswith(opening) for one in self._openings):
             return True
-        is_early = _LIST_START.fullmatch(opening) or any(one.startswith(opening) for one in self._first_openings)
+        if self._names and (_LIST_START.fullmatch(opening) or (_CALL_LIST.match(opening) and ")" not in opening)):
+            return len(self.held) - start < _SEEN
+        is_early = any(one.startswith(opening) for one in self._first_openings)
         if self._names and not self._has_written and is_early:
             return True
         is_json = any(one.startswith(opening[: len(one)]) for one in _JSON_OPENINGS)

@@ -78,17 +78,16 @@ class Trials:
         name, evidence = candidate.tool.name, self._evidence
         values = [leaf for leaf in leaves(candidate.call.arguments) if not evidence.used.holds(leaf)]
         asked = [value for value in values if evidence.question.holds(value)]
+        passes_over = (self._salient and candidate.copied) or (evidence.unused and not candidate.call.arguments)
         return {
             "odds": odds * (not self.made),
             "later": bool(self.made),
+            "apology": self.apology * (not self.made),
             "name": self.proposer.names.get(name, 0),
             "words": math.log1p(self._words[name]),
             "value": candidate.logprob,
             "salient": any(map(Text(*self._salient).holds, asked)),
-            "spare": bool(
-                ((self._salient and candidate.copied) or (evidence.unused and not candidate.call.arguments))
-                and not asked
-            ),
+            "spare": bool(passes_over) and not asked,
             "found": any(evidence.results.holds(value) for value in values if value not in asked),
             "again": name in self._called,
             "known": not self.made and evidence.called_before(candidate.call),
@@ -151,4 +150,6 @@ def _required_fields(tool: Tool) -> list[tuple[str, Schema]]:
 def _can_take(name: str, schema: Schema, value: str) -> bool:
     if schema.get("type") in NUMERIC:
         return value[0].isdigit()
-    return "enum" not in schema and (is_code(value) or not is_id(name))
+    if "enum" in schema:
+        return Text(str(schema["enum"])).holds(value)
+    return is_code(value) or not is_id(name)

@@ -158,6 +158,10 @@ def choose_from(tools: Sequence[Tool]) -> str:
     return f"(The tools are: {', '.join(tool.name for tool in tools)}.)"
 
 
+def choose_value(name: str, choices: Sequence[Any]) -> str:
+    return f"(The {name} is one of: {', '.join(map(str, choices))}.)"
+
+
 def ask_for(names: Sequence[str]) -> str:
     return (
         f"(Do not answer yet. Write one short question that asks me for the {' and '.join(names).replace('_', ' ')}.)"

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from pannier.chat.turn import MAX_ROUNDS
+from pannier.documents.intake import attach
 from tests.calling.conftest import token
 from tests.support.app import until
 from tests.support.scripted import Say, model
@@ -234,3 +235,22 @@ def test_a_model_that_makes_up_a_name_is_shown_the_real_ones(ollama, player, gui
 
     ollama.respond = guesses
     assert made(guided("Who is ida@club.test?")) == [("find_member", "ida@club.test")]
+
+
+def test_a_choice_in_the_users_own_word_is_asked_for_again(ollama, player, guided, plugins):
+    source = 'def is_open(day: Literal["friday", "sunday"]) -> bool:\n    """Tells if we open."""\n    return True\n'
+    (plugins / "days.py").write_text(f"from typing import Literal\nfrom pannier import tool\n@tool\n{source}")
+
+    def translates(body):
+        player.calls = [f'[is_open(day="{"friday" if "one of" in str(body["messages"][-1]) else "vendredi"}")]']
+        return player(body)
+
+    ollama.respond = translates
+    assert made(guided("Ouvert vendredi ?")) == [("is_open", "friday")]
+
+
+def test_sql_that_comes_in_place_of_an_answer_is_run(ollama, conversation, settings):
+    table = attach(conversation.user.store, conversation.chat_id, "pets.csv", b"kind,legs\ncat,4\nhen,2\n")
+    ollama.say("NONE", "SELECT SUM(legs) FROM pets", "Six legs.")
+    reply = conversation.send("How many legs?", settings.changed(model="plain"), [table]).wait(60)
+    assert (reply.calls[0].result[-1], reply.text) == ("6", "Six legs.")
