@@ -18,6 +18,7 @@ from pannier.tools.tool import Tool
 from pannier.tools.validate import validate
 
 SURE = math.log(0.5)  # of a value that was not copied, such as 12 for "twelve"
+_EXAMPLE_CODE = re.compile(r"\b[A-Z]{1,4}-\d{2,}\W*$")
 _DATE = re.compile(r"\d{4}-\d\d|\d\d?:\d\d")
 
 
@@ -53,8 +54,12 @@ def ground(call: Call, tool: Tool, logprobs: dict[str, float], evidence: Evidenc
     """A tool that is known to write loses only blanks, and no tool loses a switch. Each change is recorded."""
     needed, fields = required(tool.told_parameters), properties(tool.told_parameters)
     candidate = Candidate(Call(name=tool.name, origin=call.origin), tool)
-    for name, written in call.arguments.items():
-        value, logprob = _without_blanks(written), logprobs.get(name, 0)
+    unknown, missing = [one for one in call.arguments if one not in fields], set(needed) - set(call.arguments)
+    # With no grammar, a model may give the one value that is needed under a name of its own.
+    renamed = {unknown[0]: missing.pop()} if len(unknown) == len(missing) == 1 else {}
+    candidate.call.repairs += [f"{right}: was named {shorten(wrong, 60)}" for wrong, right in renamed.items()]
+    for own, written in call.arguments.items():
+        name, value, logprob = renamed.get(own, own), _without_blanks(written), logprobs.get(own, 0)
         if _takes_id(name, tool) and isinstance(value, str) and (found := evidence.id_of(value)) not in (None, value):
             candidate.call.repairs.append(f"{name}: {shorten(value, 60)} → its id, {found}")
             value = found
@@ -77,6 +82,17 @@ def ground(call: Call, tool: Tool, logprobs: dict[str, float], evidence: Evidenc
         if is_invalid or _is_made_up(name, given[name], fields.get(name, {}), logprobs.get(name, 0), tool, evidence):
             candidate.lacking.append(name)
     return candidate
+
+
+def coded_names(tools: Sequence[Tool]) -> set[str]:
+    """Returns the names of the parameters that some tool describes with a code as its example."""
+    fields = [field for tool in tools for field in properties(tool.told_parameters).items()]
+    return {name for name, schema in fields if _EXAMPLE_CODE.search(schema.get("description", ""))}
+
+
+def names_for_codes(candidate: Candidate, tools: Sequence[Tool]) -> list[str]:
+    given = {name: candidate.call.arguments.get(name) for name in required(candidate.tool.told_parameters)}
+    return [name for name in coded_names(tools) if isinstance(given.get(name), str) and not is_code(given[name])]
 
 
 def wrong_ids(candidate: Candidate, tools: Sequence[Tool], evidence: Evidence) -> list[str]:

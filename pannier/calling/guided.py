@@ -37,13 +37,16 @@ class GuidedCaller(Caller):
         if not mode.taught and self._is_required:
             return self._required([])
         trials, odds = self._trials(), 0.0
-        if not self._is_required:
+        if last and trials.is_first:
+            odds = self._goal.odds
+        elif not self._is_required:
             attempt = await self._attempt(trials)
             if not isinstance(attempt, float):
                 return attempt
             odds = attempt
-        if not mode.taught:
-            return Round()
+        return await self._best_calls(trials, odds) if mode.taught else Round()
+
+    async def _best_calls(self, trials: Trials, odds: float) -> Round:
         await trials.try_calls(odds)
         best = trials.choose(odds, is_required=self._is_required)
         calls = await trials.proposer.with_others(best) if best else []
@@ -93,7 +96,7 @@ class GuidedCaller(Caller):
         since = max((number + 1 for number, call in enumerate(made) if call.name in writes), default=0)
         results = [call.result for call in made if call.status == "ok"]
         earlier = [*self.context, *(text for turn in self.turns for text in _texts(*turn))]
-        used = [leaf for call in made[since:] for leaf in leaves(call.arguments)]
+        used = [leaf for call in made[since:] if call.status != "error" for leaf in leaves(call.arguments)]
         evidence = Evidence(
             question=Text(self.question.text),
             results=Text(*results),

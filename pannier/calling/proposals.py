@@ -7,7 +7,16 @@ from dataclasses import dataclass, field, replace
 
 from pannier.calling import probabilities, wording
 from pannier.calling.evidence import Evidence, Text, leaves
-from pannier.calling.grounding import SURE, Candidate, ground, is_steerable, may_write, takes_address, wrong_ids
+from pannier.calling.grounding import (
+    SURE,
+    Candidate,
+    ground,
+    is_steerable,
+    may_write,
+    names_for_codes,
+    takes_address,
+    wrong_ids,
+)
 from pannier.calling.languages import joins_things
 from pannier.calling.mode import with_hint
 from pannier.calling.model import ALTERNATIVES, COPYING, Model
@@ -68,9 +77,10 @@ class Proposer:
         # An optional value is worth a second look only if the call uses nothing that the question names.
         if not blank or not (blank[1] in candidate.lacking or (question.names and not candidate.call.arguments)):
             return []
-        is_switch = properties(tool.told_parameters).get(blank[1], {}).get("type") == "boolean"
+        schema = properties(tool.told_parameters).get(blank[1], {})
+        is_choice = schema.get("type") == "boolean" or "enum" in schema
         start, logprob = probabilities.instead_of(answer, blank.start(), wording.BLANK)
-        if logprob < SECOND_CHOICE or (may_write(tool) and not is_switch):
+        if logprob < SECOND_CHOICE or (may_write(tool) and not is_choice):
             return []
         calls = self.read(await self._send(start, tool, self.tools))
         value = calls[0].call.arguments.get(blank[1]) if calls and not calls[0].lacking else None
@@ -156,6 +166,7 @@ class Proposer:
                 call = Call(name=tool.name, arguments=written.arguments, origin="guided")
                 candidates.append(ground(call, tool, logprobs, self.evidence))
                 candidates[-1].lacking += wrong_ids(candidates[-1], self.tools, self.evidence)
+                candidates[-1].lacking += names_for_codes(candidates[-1], self.tools)
                 candidates[-1].name_logprob = probabilities.logprob_of(answer, start, written.name)
             place = max(place, written.end)
         return candidates

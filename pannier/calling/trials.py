@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from pannier.calling import wording
 from pannier.calling.evidence import Text, is_id, leaves
-from pannier.calling.grounding import Candidate, is_steerable, may_write
+from pannier.calling.grounding import Candidate, coded_names, is_steerable, may_write
 from pannier.calling.mode import relevance, with_hint
 from pannier.calling.probabilities import LEAST_LOGPROB
 from pannier.calling.proposals import Proposer
@@ -21,6 +21,7 @@ MAX_RIVALS = 3
 MAX_NAMES = 10  # that a model is reminded of
 WANTING = -1.0  # the log-odds from which a model is taken to want a call
 RECENT_TURNS = 3
+FINDER = -2.0  # the least log-probability for a tool that could find what the model's own choice lacks
 
 
 @dataclass
@@ -28,7 +29,8 @@ class Goal:
     """What the turn's first step showed. A model often wants a chain's last call first."""
 
     names: dict[str, float] = field(default_factory=dict)  # each tool's log-probability as the first call
-    blocked: Tool | None = None  # the model's own choice, if that lacked a value
+    odds: float = 0
+    blocked: Tool | None = None  # the model's own choice, if that lacked a value or failed
 
 
 class Trials:
@@ -48,10 +50,20 @@ class Trials:
         self._salient = evidence.unused + [
             one for one in evidence.question.names if not any(t.holds(one) for t in seen)
         ]
+        # A read that failed on a name has brought nothing, and another tool may be able to look that name up.
+        has_failed = len(made) == 1 and made[0].status == "error" and not self._has_written()
+        self.is_first = not made or (has_failed and self.has_name)
+
+    @property
+    def has_name(self) -> bool:
+        return not all(map(is_code, self._salient))
+
+    def _has_written(self) -> bool:
+        return any(may_write(tool) and tool.name == call.name for tool in self.proposer.tools for call in self.made)
 
     def clues(self, odds: float) -> Features:
         """Returns what speaks for a call before one is written. `odds` are the model's own log-odds of making one."""
-        is_first = not self.made
+        is_first = self.is_first
         return {
             "odds": odds * is_first,  # after results, the model has been asked for words
             "apology": self.apology * is_first,
@@ -80,10 +92,10 @@ class Trials:
         asked = [value for value in values if evidence.question.holds(value)]
         passes_over = (self._salient and candidate.copied) or (evidence.unused and not candidate.call.arguments)
         return {
-            "odds": odds * (not self.made),
-            "later": bool(self.made),
-            "apology": self.apology * (not self.made),
-            "name": self.proposer.names.get(name, 0),
+            "odds": odds * self.is_first,
+            "later": not self.is_first,
+            "apology": self.apology * self.is_first,
+            "name": max(self.proposer.names.get(name, 0), FINDER if self._is_finder(candidate) else LEAST_LOGPROB),
             "words": math.log1p(self._words[name]),
             "value": candidate.logprob,
             "salient": any(map(Text(*self._salient).holds, asked)),
@@ -93,12 +105,26 @@ class Trials:
             "known": not self.made and evidence.called_before(candidate.call),
         }
 
+    def _is_finder(self, candidate: Candidate) -> bool:
+        """Says whether a tool could turn a name in the question into the value that the goal lacks."""
+        has_failed = bool(self.made) and self.is_first
+        is_blocked = has_failed or bool(self.own and self.own.lacking and self.own.tool is not candidate.tool)
+        texts = [name for name, schema in _required_fields(candidate.tool) if _can_take(name, schema, "name")]
+        return is_blocked and len(set(texts) - coded_names(self.proposer.tools)) == 1 and self.has_name
+
+    def is_wanting(self, odds: float) -> bool:
+        return odds >= WANTING or self.apology > 1 / 2
+
     def score(self, candidate: Candidate, odds: float) -> float:
         return score("call", self.features(candidate, odds))
 
     async def try_calls(self, odds: float) -> None:
         """Tries the model's own choice, and then the tools that could still beat it."""
-        await self._try_free_choice(odds)
+        if not (self.made and self.is_first):
+            await self._try_free_choice(odds)
+        else:
+            self.proposer.names, self._goal.blocked = self._goal.names, find_tool(self._left, self.made[0].name)
+            self._left = [tool for tool in self._left if tool is not self._goal.blocked]
         rivals = [tool for tool in self._left if is_steerable(tool) or tool is self._goal.blocked]
         if self.own and self.own.lacking:
             # A tool that needs no value always runs, so it takes a shared word to be worth trying in another's place.
@@ -106,24 +132,23 @@ class Trials:
             rivals = [tool for tool in rivals if _required_fields(tool) or words[tool.name]]
         hopes = {tool.name: self._hope(tool, odds) for tool in rivals if not (self.own and tool is self.own.tool)}
         # Each trial is a wait, which a question that the model would answer in words should be spared.
-        most = MAX_RIVALS if odds >= WANTING or self.made else 1
+        most = MAX_RIVALS if self.is_wanting(odds) or self.made else 1
         for name in sorted(hopes, key=lambda name: -hopes[name])[:most]:
             if hopes[name] <= max([0, *(self.score(one, odds) for one in self.tried if not one.lacking)]):
                 break
             self.tried += filter(None, [await self.proposer.first(find_tool(rivals, name))])
         if not self.made:
-            self._goal.names = self.proposer.names
+            self._goal.names, self._goal.odds = self.proposer.names, odds
             self._goal.blocked = self.own.tool if self.own and self.own.lacking else None
 
     async def _try_free_choice(self, odds: float) -> None:
         """A model that wants a call and makes up the tool's name is shown the likeliest names, and chooses again."""
         proposer = self.proposer
         # After results, a model leans to make the same call again.
-        has_written = any(may_write(tool) for tool in proposer.tools if tool.name in self._called)
-        self.own = await proposer.first(None, [] if self._salient or has_written else list(self._called))
+        self.own = await proposer.first(None, [] if self._salient or self._has_written() else list(self._called))
         if not (self.own or self.made or find_tool(proposer.tools, proposer.wish)):
             self._words = relevance(f"{self._evidence.question.text} {proposer.wish}", proposer.tools)
-            if odds >= WANTING:
+            if self.is_wanting(odds):
                 likeliest = sorted(proposer.tools, key=lambda tool: -self._words[tool.name])[:MAX_NAMES]
                 proposer.tail = with_hint(proposer.tail, wording.choose_from(likeliest))
                 self.own = await proposer.first(None)

@@ -254,3 +254,21 @@ def test_sql_that_comes_in_place_of_an_answer_is_run(ollama, conversation, setti
     ollama.say("NONE", "SELECT SUM(legs) FROM pets", "Six legs.")
     reply = conversation.send("How many legs?", settings.changed(model="plain"), [table]).wait(60)
     assert (reply.calls[0].result[-1], reply.text) == ("6", "Six legs.")
+
+
+@pytest.mark.parametrize("described", ["The locker's code.", "The locker's code, such as AB-12."])
+def test_a_name_in_place_of_a_code_is_looked_up_first(player, guided, plugins, described):
+    docstring = f'"""Tells what a locker holds.\n\n    Args:\n        code: {described}\n    """'
+    body = 'return {"LK-44": "a paddle"}[code]'
+    (plugins / "lockers.py").write_text(
+        f"from pannier import tool\n@tool\ndef locker(code: str):\n    {docstring}\n    {body}\n"
+    )
+    player.calls = [['[locker(code="Ida Berg")]', '[find_shelf(name="Ida Berg")]']] * 2
+    reply = guided("What is in the locker of Ida Berg?")
+    assert [call.name for call in reply.calls if call.status == "ok"] == ["find_shelf"]
+
+
+def test_the_one_needed_value_counts_under_a_name_of_the_models_own(player, guided):
+    player.calls = ['[find_member(address="ida@club.test")]']
+    [call] = guided("Who is ida@club.test?").calls
+    assert (call.arguments, call.repairs) == ({"email": "ida@club.test"}, ["email: was named address"])
