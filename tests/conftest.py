@@ -76,8 +76,9 @@ def start_app(ollama):
         app.stop()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
+    """Playwright keeps an event loop running while it lasts, which would break a later file's `asyncio.run`."""
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=20_000)

@@ -92,7 +92,7 @@ def coded_names(tools: Sequence[Tool]) -> set[str]:
 
 def names_for_codes(candidate: Candidate, tools: Sequence[Tool]) -> list[str]:
     given = {name: candidate.call.arguments.get(name) for name in required(candidate.tool.told_parameters)}
-    return [name for name in coded_names(tools) if isinstance(given.get(name), str) and not is_code(given[name])]
+    return [name for name in coded_names(tools) if isinstance(given.get(name), str) and not is_code(str(given[name]))]
 
 
 def wrong_ids(candidate: Candidate, tools: Sequence[Tool], evidence: Evidence) -> list[str]:

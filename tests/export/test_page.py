@@ -3,7 +3,7 @@ import json
 from playwright.sync_api import expect
 
 from tests.export.test_moving_in import TRAINS, chatgpt
-from tests.support.app import send
+from tests.support.app import send, until
 
 
 def test_export_import_delete_for_good_and_restore(start_app, page, plugins):
@@ -33,7 +33,8 @@ def test_export_import_delete_for_good_and_restore(start_app, page, plugins):
     choose("Export")
     exported = download("JSON")
     assert exported[0] == "chat-keep-this.json"
-    page.keyboard.press("Escape")
+    # A key that comes while the download redraws the dialog is lost.
+    until(lambda: page.keyboard.press("Escape") or not page.get_by_role("dialog").count())
     page.get_by_role("link", name="Data").click()
     upload(*exported, "Import")
     expect(last_message).to_contain_text("OK.")

@@ -22,9 +22,17 @@ def test_the_memory_page(chat, ollama, start_app, page):
     summary = page.get_by_role("textbox", name="Summary")
     expect(summary).to_have_value(SUMMARY)
     expect(page.locator(".pn-lost")).to_contain_text(BADGE)
-    page.get_by_role("combobox", name="Detail").scroll_into_view_if_needed()
-    page.get_by_role("combobox", name="Detail").press_sequentially("QX")
-    page.get_by_role("option", name="QX-7781").click()
+    detail, option = page.get_by_role("combobox", name="Detail"), page.get_by_role("option", name="QX-7781")
+
+    def is_offered():
+        """The list closes if the page still scrolls or redraws as it opens."""
+        detail.click()
+        detail.fill("QX")
+        page.wait_for_timeout(500)
+        return option.is_visible()
+
+    until(is_offered)
+    option.click()
     click("Remove")
     until(lambda: "QX-7781" not in chat.dialogue().past.summary_text)
     expect(page.locator(".pn-lost")).to_contain_text("Recalled on demand")
