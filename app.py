@@ -2,8 +2,9 @@
 
 import streamlit as st
 from starlette.middleware import Middleware
+from starlette.routing import Route
 
-from pannier.ui import server, session
+from pannier.ui import bundle, server, session
 from pannier.ui.api.approvals import show_api_approvals
 from pannier.ui.chat.actions import handle_actions
 from pannier.ui.chat.drafts import DRAFT_ROUTE
@@ -45,5 +46,9 @@ def main() -> None:
 
 # A function as the entry point also turns off Streamlit's own discovery of pages/, which would skip the lines above.
 app = st.App(
-    main, routes=[DRAFT_ROUTE], middleware=[Middleware(Guard)], lifespan=server.lifespan, on_script_error=show_fault
+    main,
+    routes=[DRAFT_ROUTE, Route("/", bundle.first_page)],
+    middleware=[Middleware(Guard)],
+    lifespan=server.lifespan,
+    on_script_error=show_fault,
 )

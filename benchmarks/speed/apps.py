@@ -2,8 +2,8 @@
 
 import json
 import os
+import re
 import socket
-import subprocess
 import sys
 import tempfile
 import time
@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 from playwright.sync_api import Browser, Page
 
-from benchmarks.speed.stopwatch import time_key
+from benchmarks.speed.stopwatch import Span, time_key, time_load
 from tests.support.app import free_port, until
 
 _STREAMLIT_BOX = "[data-testid=stChatInputTextArea]"
@@ -26,7 +26,7 @@ _STREAMLIT_REPLY = '[aria-label="Chat message from assistant"] [data-testid=stMa
 class Kind:
     command: list[str]  # the port is added at the end
     env: dict[str, str] = field(default_factory=dict)
-    path: str = "/"
+    path: str = "/"  # if empty, the first link that the app prints is opened
     box: str = _STREAMLIT_BOX
     reply: str = _STREAMLIT_REPLY
     finished: str = "true"  # JavaScript: the last reply is whole
@@ -83,7 +83,7 @@ class Running:
         """Returns MiB resident, child processes included."""
         return sum(one.memory_info().rss for one in [self.process, *self.process.children(recursive=True)]) / 2**20
 
-    def first_token(self, text: str, keys_per_second: float = 0, pause: float = 0.15) -> float:
+    def first_token(self, text: str, keys_per_second: float = 0, pause: float = 0.15) -> Span:
         """Sends a message, pasted or typed, and returns the wait once the whole reply is there."""
 
         def typing() -> None:
@@ -93,9 +93,9 @@ class Running:
             time.sleep(pause)
 
         self.page.click(self.kind.box)
-        seconds = time_key(self.page, "Enter", self.kind.reply, typing=typing)
+        wait = time_key(self.page, "Enter", self.kind.reply, typing=typing)
         self.page.wait_for_function(f"Boolean({self.kind.finished})", polling=250, timeout=900_000)
-        return seconds
+        return wait
 
 
 def _listens(port: int) -> bool:
@@ -104,22 +104,24 @@ def _listens(port: int) -> bool:
 
 
 @contextmanager
-def started(kind: Kind, browser: Browser) -> Iterator[Running]:
+def started(kind: Kind, browser: Browser, settle: float = 2.5) -> Iterator[Running]:
     port, viewport = free_port(), {"width": 1280, "height": 900}
     with tempfile.TemporaryDirectory() as folder, browser.new_context(viewport=viewport) as context:  # type: ignore[arg-type]
         page = context.new_page()
         page.set_default_timeout(120_000)
         env = os.environ | {"PANNIER_HOME": folder, "DATA_DIR": folder} | kind.env
-        began, unheard = time.perf_counter(), subprocess.DEVNULL
-        process = psutil.Popen([*kind.command, str(port)], env=env, cwd=folder, stdout=unheard, stderr=unheard)
+        began, said = time.time(), Path(folder, "output")
+        with said.open("w") as output:
+            process = psutil.Popen([*kind.command, str(port)], env=env, cwd=folder, stdout=output, stderr=output)
         try:
             until(lambda: _listens(port), 600)
-            page.goto(f"http://127.0.0.1:{port}{kind.path}")
-            page.wait_for_selector(kind.box)
-            start_seconds = time.perf_counter() - began
+            url = f"http://127.0.0.1:{port}{kind.path}"
+            if not kind.path:
+                url = until(lambda: re.search(r"http\S+/join/\w+", said.read_text()))[0]
+            start_seconds = time_load(page, url, kind.box) - began
             if kind.greeting:
                 page.get_by_text(kind.greeting).click()
-            page.wait_for_timeout(2500)
+            page.wait_for_timeout(settle * 1000)
             yield Running(kind, page, process, start_seconds)
         finally:
             process.terminate()

@@ -1,5 +1,6 @@
 """Every page and command, at usual size and at ten times it."""
 
+import itertools
 import os
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -16,22 +18,36 @@ from playwright.sync_api import Browser, Locator, Page
 from benchmarks.speed import homes
 from benchmarks.speed.apps import pannier, started
 from benchmarks.speed.stopwatch import time_click, time_key
+from tests.support.app import send
+from tests.support.scripted import Say, ScriptedOllama
 
 MAIN = "[data-testid=stMainBlockContainer]"
 MESSAGE = "[data-testid=stChatMessage]"
 DIALOG = "[role=dialog]"
-# Each page's link, and something near its end that shows that it is there.
+PANEL = "[role=tabpanel]"
+# Each page's link and tabs, with something near the end of each that shows that it is there.
 PAGES = {
-    "Memory": (f"{MAIN} [role=tab]", "Compactions"),
+    "Memory": (f"{MAIN} button", "Compact now"),
+    "Memory › Other chats": (f"{PANEL} label", ""),
+    "Memory › Compactions": (f"{MAIN} button", "Compact now"),
     "Tools": (f"{MAIN} .stHtml", "Ask first"),
-    "Tool log": (f"{MAIN} p", "newest first"),
-    "Prompts": (f"{MAIN} label", "System prompt"),
-    "Compare": (f"{MAIN} button", "Temperature sweep"),
+    "Tools › MCP servers": (f"{PANEL} button", "Add"),
+    "Tools › All tools": (f"{MAIN} .stHtml", "Ask first"),
+    "Tool log": (f"{MAIN} .stHtml", "Duration"),
+    "Tool log › Charts": (f"{PANEL} svg", "Duration"),
+    "Tool log › Calls": (f"{MAIN} .stHtml", "Duration"),
+    "Prompts": (f"{MAIN} label", "Tool choice"),
+    "Compare": (f"{MAIN} button", "Add a variant"),
     "Models": (f"{MAIN} button", "Manage"),
-    "Data": (f"{MAIN} [role=tab]", "Backup"),
-    "Share": (f"{MAIN} .pn-code", "pannier --share"),
-    "Chat": (f"{MESSAGE} .pn-figures", ""),
+    "Data": (f"{MAIN} button", "Upload"),
+    "Share": (f"{MAIN} button", "Revoke"),
+    "Share › API": (f"{PANEL} button", "New key"),
+    "Share › Links": (f"{MAIN} button", "Revoke"),
 }
+_SALES = {"name": "sales.csv", "mimeType": "text/csv", "buffer": b"town,units\nOslo,3\nRome,5\nBern,4\n"}
+_numbers = itertools.count()
+
+Times = Iterator[tuple[str, float]]
 
 
 class Timing(NamedTuple):
@@ -39,24 +55,37 @@ class Timing(NamedTuple):
     later: float  # the median
 
 
-def _round(page: Page) -> Iterator[tuple[str, float]]:
-    def button(name: str) -> Locator:
-        return page.get_by_role("button", name=name, exact=True).last
+def short_answer(_: object) -> str:
+    return f"Reply {next(_numbers)} has a **few** words in it, as a short answer does."
+
+
+def _button(page: Page, name: str) -> Locator:
+    return page.get_by_role("button", name=name, exact=True).last
+
+
+def _pages(page: Page) -> Times:
+    for name, sign in PAGES.items():
+        link, _, tab = name.partition(" › ")
+        target = page.get_by_role("tab", name=tab) if tab else page.get_by_role("link", name=link).first
+        yield name, time_click(target, *sign)
+    yield "Publish an assistant", time_click(page.get_by_role("button", name="Publish an"), f"{DIALOG} label", "Tools")
+    page.keyboard.press("Escape")
+    yield "Chat", time_click(page.get_by_role("link", name="Chat").first, f"{MESSAGE} .pn-figures")
+
+
+def _in_a_chat(page: Page) -> Times:
+    button = partial(_button, page)
 
     def from_menu(name: str) -> Locator:
         page.locator(".pn-chat.pn-on [data-menu]").click()
         return page.locator(".pn-menu").get_by_role("button", name=name, exact=True)
 
-    yield "New chat", time_click(button("New chat"), ".pn-welcome")
-    yield "Open a chat", time_click(button("Long chat"), f"{MESSAGE} .pn-figures")
-    for name, (selector, text) in PAGES.items():
-        yield f"{name} page", time_click(page.get_by_role("link", name=name).first, selector, text)
     yield "Another version", time_click(button("Previous version"), ".pn-switcher", "1/2")
     time_click(button("Next version"), ".pn-switcher", "2/2")
     yield "Show earlier messages", time_click(button("Show earlier messages"), ".pn-bubble")
     yield "Pin a message", time_click(button("Pin"), ".pn-footer:has(.pn-on)")
     button("Unpin").click()
-    yield "Inspect", time_click(button("Inspect"), DIALOG, "Inspect")
+    yield "Inspect", time_click(button("Inspect"), DIALOG, "What came back")
     page.keyboard.press("Escape")
     yield "Export", time_click(from_menu("Export"), DIALOG, "Markdown")
     page.keyboard.press("Escape")
@@ -67,10 +96,28 @@ def _round(page: Page) -> Iterator[tuple[str, float]]:
     yield "More settings", time_click(page.get_by_text("More settings"), "button", "Save as a preset")
     page.get_by_text("More settings").click()
     search = page.get_by_placeholder("Search chats")
-    search.fill("parcel 4")
-    yield "Search", time_key(page, "Enter", ".pn-chats")
-    search.fill("")
-    search.press("Enter")
+    yield "Search", time_key(page, "Enter", ".pn-chats", typing=lambda: search.fill("parcel 4")).seconds
+    time_key(page, "Enter", ".pn-chats", typing=lambda: search.fill(""))
+
+
+def _new_features(page: Page, server: ScriptedOllama) -> Times:
+    """These wait for no model, but a call starts its plugin's process, and a table its database."""
+    server.say(Say(calls=[("change", {"code": "A1"})]))
+    send(page, "Change record A1")
+    yield "Approve, until the reply", time_click(_button(page, "Approve"), f"{MESSAGE} .pn-prose", "Reply")
+    server.say(Say(calls=[("query_tables", {"sql": "SELECT town, units FROM sales"})]))
+    with page.expect_response("**/upload_file/**"):
+        page.locator("input[type=file]").set_input_files(_SALES)  # type: ignore[arg-type]
+    page.get_by_test_id("stChatInputTextArea").fill("Show the units of each town")
+    yield "A table question, until the chart", time_click(_button(page, "Send message"), f"{MESSAGE} svg", "Oslo")
+
+
+def _round(page: Page, server: ScriptedOllama) -> Times:
+    yield from _pages(page)
+    yield from _in_a_chat(page)
+    yield "New chat", time_click(_button(page, "New chat"), ".pn-welcome")
+    yield from _new_features(page, server)
+    yield "Open a chat", time_click(_button(page, "Long chat"), ".pn-switcher", "2/2")
 
 
 def _command(home: Path, ollama: str, *arguments: object) -> float:
@@ -80,20 +127,23 @@ def _command(home: Path, ollama: str, *arguments: object) -> float:
     return time.perf_counter() - began
 
 
-def measure(browser: Browser, ollama: str, scale: int, rounds: int) -> dict[str, Timing]:
+def measure(browser: Browser, scale: int, rounds: int) -> dict[str, Timing]:
     """The first round stands alone, as it loads the page's scripts and Python's modules."""
-    times = defaultdict(list)
+    times, server = defaultdict(list), ScriptedOllama()
+    server.respond = short_answer
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder) / "home"
         plugins = homes.fill(home, chats=1000 * scale, tools=10 * scale)
         chat_id = homes.add_chat(home, "Long chat", 200 * scale)
-        with started(pannier(ollama, "--plugins", str(plugins), path=f"/?chat={chat_id}", home=home), browser) as app:
+        options = "--share", "--host", "127.0.0.1", "--tool-mode", "native", "--plugins", str(plugins)
+        with started(pannier(server.url, *options, path="", home=home), browser) as app:
+            times["Open a chat"].append(time_click(_button(app.page, "Long chat"), f"{MESSAGE} .pn-figures"))
             app.first_token("One more question")
-            time_click(app.page.get_by_role("button", name="Retry", exact=True).last, ".pn-switcher", "2/2")
+            time_click(_button(app.page, "Retry"), ".pn-switcher", "2/2")
             for _ in range(rounds + 1):
-                for name, seconds in _round(app.page):
+                for name, seconds in _round(app.page, server):
                     times[name].append(seconds)
-        for number in range(min(rounds, 2) + 1):
+        for number in range(2):
             commands = {
                 "ask": ["--plugins", plugins, "Hi"],
                 "mcp": ["--plugins", plugins],
@@ -102,5 +152,5 @@ def measure(browser: Browser, ollama: str, scale: int, rounds: int) -> dict[str,
                 "backup": [Path(folder) / f"{number}.zip"],
             }
             for name, arguments in commands.items():
-                times[f"`pannier {name}`"].append(_command(home, ollama, name, *arguments))
+                times[f"`pannier {name}`"].append(_command(home, server.url, name, *arguments))
     return {name: Timing(values[0], median(values[1:])) for name, values in times.items()}

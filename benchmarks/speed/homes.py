@@ -53,4 +53,7 @@ def fill(home: Path, chats: int, tools: int) -> Path:
             f'from pannier import tool\n\n\n@tool\ndef find_{number}(code: str) -> str:\n    """Finds record {number}.'
             '\n\n    Args:\n        code: Its code.\n    """\n    return code\n'
         )
+    (plugins / "change.py").write_text(
+        'from pannier import tool\n\n\n@tool(writes=True)\ndef change(code: str) -> str:\n    return "Changed"\n'
+    )
     return plugins

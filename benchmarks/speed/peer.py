@@ -44,8 +44,8 @@ def scripted_turns(kind: Kind, browser: Browser) -> tuple[float, float, float]:
     with started(kind, browser) as app:
         memory, waits = app.memory(), []
         for text in itertools.islice(itertools.cycle(MESSAGES), SCRIPTED_TURNS + 1):
-            waits.append(app.first_token(text))
-            time.sleep(0.7)
+            waits.append(app.first_token(text).seconds)
+            time.sleep(0.4)
         return app.start_seconds, memory, median(waits[1:])
 
 
@@ -81,7 +81,7 @@ def real_turns(kind: Kind, browser: Browser, keys_per_second: float, pause: floa
     with started(kind, browser) as app:
         waits = []
         for text in MESSAGES:
-            waits.append(app.first_token(text, keys_per_second, pause))
+            waits.append(app.first_token(text, keys_per_second, pause).seconds)
             time.sleep(THINK_SECONDS * (text != MESSAGES[-1]))
     print("    turns:", ", ".join(f"{wait:.2f}" for wait in waits), file=sys.stderr, flush=True)
     return median(waits[1:])

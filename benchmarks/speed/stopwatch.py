@@ -1,42 +1,61 @@
 """Timing inside the page, from the user's key or click to the frame that shows the result."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from playwright.sync_api import Locator, Page
 
+# Playwright's own waits poll, up to half a second apart, which would blur the figure or take time from the page.
+_WATCH = """(isThere) => new Promise((resolve, reject) => {
+  setTimeout(() => reject(new Error("the result never showed")), 300_000);
+  const watcher = new MutationObserver(() => {
+    if (!isThere()) return;
+    watcher.disconnect();
+    requestAnimationFrame(() => resolve(performance.now()));
+  });
+  watcher.observe(document, { subtree: true, childList: true, characterData: true });
+})"""
 _ARM = """([trigger, key, selector, text]) => {
-  const times = (window.stopwatch = {});
+  let start;
   const matching = () => [...document.querySelectorAll(selector)].filter(one => one.textContent.includes(text));
   const before = new Map(matching().map(one => [one, one.textContent]));
-  addEventListener(trigger, event => (times.start ??= event.key == key ? event.timeStamp : null), { capture: true });
-  const watcher = new MutationObserver(() => {
-    const last = matching().at(-1);
-    if (!times.start || !last || !last.textContent.trim() || before.get(last) === last.textContent) return;
-    watcher.disconnect();
-    requestAnimationFrame(() => (times.end = performance.now()));
-  });
-  watcher.observe(document.body, { subtree: true, childList: true, characterData: true });
-}"""
+  addEventListener(trigger, event => (start ??= event.key == key ? event.timeStamp : null), { capture: true });
+  const isNew = one => one?.textContent.trim() && before.get(one) !== one.textContent;
+  const isThere = () => start && isNew(matching().at(-1));
+  window.stopwatch = (WATCH)(isThere).then(end => [start, end].map(time => (performance.timeOrigin + time) / 1000));
+}""".replace("WATCH", _WATCH)
 
 
-def _read(page: Page) -> float:
-    # Seldom, because polling takes time from what is being timed.
-    page.wait_for_function("stopwatch.end", polling=500, timeout=900_000)
-    return float(page.evaluate("(stopwatch.end - stopwatch.start) / 1000"))
+class Span(NamedTuple):
+    """Both ends are as `time.time()` gives them."""
+
+    start: float
+    end: float
+
+    @property
+    def seconds(self) -> float:
+        return self.end - self.start
 
 
-def time_key(page: Page, key: str, selector: str, text: str = "", *, typing: Callable[[], None] | None = None) -> float:
-    """Returns the seconds from a key until the last element matching `selector` and `text` is new or changed."""
+def time_load(page: Page, url: str, selector: str) -> float:
+    """Opens a page, and returns the time at which it showed an element."""
+    page.add_init_script(f"window.loaded = ({_WATCH})(() => document.querySelector({selector!r}))")
+    page.goto(url, wait_until="commit")
+    return float(page.evaluate("loaded.then(time => (performance.timeOrigin + time) / 1000)"))
+
+
+def time_key(page: Page, key: str, selector: str, text: str = "", *, typing: Callable[[], None] | None = None) -> Span:
+    """Runs from a key until the last element matching `selector` and `text` is new or changed."""
     page.evaluate(_ARM, ["keydown", key, selector, text])
     if typing:
         typing()
     page.keyboard.press(key)
-    return _read(page)
+    return Span(*page.evaluate("stopwatch"))
 
 
 def time_click(target: Locator, selector: str, text: str = "") -> float:
     target.hover()
-    target.page.wait_for_timeout(400)
+    target.page.wait_for_timeout(250)  # as a hand would
     target.page.evaluate(_ARM, ["pointerup", None, selector, text])
     target.click()
-    return _read(target.page)
+    return Span(*target.page.evaluate("stopwatch")).seconds
