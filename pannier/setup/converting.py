@@ -33,22 +33,17 @@ _PRE_TOKENIZERS = {
 }
 
 
-def _read(path: Path) -> Any:
+def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes()) if path.exists() else {}
 
 
 def tokenizer_kind(folder: Path) -> str:
     """Returns "t5" or a pre-tokenizer's name if this module can convert the model, and otherwise nothing."""
-    config, tokenizer = _read(folder / "config.json"), _read(folder / "tokenizer.json")
+    config, tokenizer = read_json(folder / "config.json"), read_json(folder / "tokenizer.json")
     if config.get("model_type") in _ENCODERS and tokenizer.get("model", {}).get("type") == "Unigram":
-        modules = {module["type"].rpartition(".")[2] for module in _read(folder / "modules.json")}
+        modules = {module["type"].rpartition(".")[2] for module in read_json(folder / "modules.json")}
         return "t5" if modules - {"Normalize"} == {"Transformer", "Pooling"} else ""
-    rope = config.get("rope_scaling") or config.get("rope_parameters") or {"rope_type": "default"}
-    if (
-        config.get("model_type") not in _DECODERS
-        or rope.get("rope_type") != "default"
-        or "quantization_config" in config
-    ):
+    if config.get("model_type") not in _DECODERS or _rope(config).get("rope_type") not in ("default", "llama3"):
         return ""
     first = tokenizer.get("pre_tokenizer") or {}
     stages = [
@@ -57,9 +52,13 @@ def tokenizer_kind(folder: Path) -> str:
     return _PRE_TOKENIZERS.get(tuple(stages), "")
 
 
+def _rope(config: Json) -> Json:
+    return dict(config.get("rope_scaling") or config.get("rope_parameters") or {"rope_type": "default"})
+
+
 def convert(folder: Path, target: Path, quantize: bool) -> Iterator[float]:
     """Writes one tensor at each step, to keep memory low and let the caller stop. Yields the share that is done."""
-    config = _read(folder / "config.json")
+    config = read_json(folder / "config.json")
     family = "bert" if config["model_type"] in _ENCODERS else config["model_type"]
     writer = gguf.GGUFWriter(target, family)
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0 if quantize else gguf.LlamaFileType.MOSTLY_F16)
@@ -93,12 +92,12 @@ def _unused_positions(config: Json) -> int:
 
 
 def _add_encoder(writer: gguf.GGUFWriter, folder: Path, config: Json) -> None:
-    by_first_token = _read(folder / "1_Pooling" / "config.json")["pooling_mode_cls_token"]
+    by_first_token = read_json(folder / "1_Pooling" / "config.json")["pooling_mode_cls_token"]
     writer.add_pooling_type(gguf.PoolingType.CLS if by_first_token else gguf.PoolingType.MEAN)
     writer.add_causal_attention(False)
     writer.add_layer_norm_eps(config["layer_norm_eps"])
     writer.add_token_type_count(config["type_vocab_size"])
-    tokenizer = _read(folder / "tokenizer.json")
+    tokenizer = read_json(folder / "tokenizer.json")
     texts, scores = zip(*tokenizer["model"]["vocab"], strict=True)
     _add_tokens(writer, "t5", tokenizer, dict(enumerate(texts)), config["vocab_size"])
     writer.add_token_scores([*scores, *[0.0] * (config["vocab_size"] - len(scores))])
@@ -110,25 +109,39 @@ def _add_encoder(writer: gguf.GGUFWriter, folder: Path, config: Json) -> None:
 
 
 def _add_decoder(writer: gguf.GGUFWriter, folder: Path, config: Json) -> None:
-    head = config.get("head_dim") or config["hidden_size"] // config["num_attention_heads"]
+    head = _head_size(config)
     writer.add_head_count_kv(config["num_key_value_heads"])
     writer.add_key_length(head)
     writer.add_value_length(head)
     writer.add_rope_dimension_count(head)
-    writer.add_rope_freq_base(config.get("rope_parameters", config)["rope_theta"])
+    writer.add_rope_freq_base((config | _rope(config))["rope_theta"])
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     if config["model_type"] == "granite":
         writer.add_attention_scale(config["attention_multiplier"])
         writer.add_embedding_scale(config["embedding_multiplier"])
         writer.add_residual_scale(config["residual_multiplier"])
         writer.add_logit_scale(config["logits_scaling"])
-    tokenizer = _read(folder / "tokenizer.json")
+    tokenizer = read_json(folder / "tokenizer.json")
     texts = {number: text for text, number in tokenizer["model"]["vocab"].items()}
     _add_tokens(writer, "gpt2", tokenizer, texts, config["vocab_size"])
     writer.add_tokenizer_pre(tokenizer_kind(folder))
     special = gguf.SpecialVocab(folder, load_merges=True)
     special.add_special_token.setdefault("bos", False)
     special.add_to_gguf(writer, quiet=True)
+
+
+def _head_size(config: Json) -> int:
+    return int(config.get("head_dim") or config["hidden_size"] // config["num_attention_heads"])
+
+
+def _rope_factors(config: Json) -> NDArray[Any]:
+    """Llama 3.1 reaches a longer context by slowing its slow rotations. Returns how much, for each of them."""
+    rope, head = config | _rope(config), _head_size(config)
+    turns = rope["original_max_position_embeddings"] / (
+        2 * np.pi * rope["rope_theta"] ** (np.arange(0, head, 2) / head)
+    )
+    speeds = np.interp(turns, [rope["low_freq_factor"], rope["high_freq_factor"]], [1 / rope["factor"], 1])
+    return np.asarray(1 / speeds, np.float32)
 
 
 def _add_tokens(writer: gguf.GGUFWriter, model: str, tokenizer: Json, vocabulary: dict[int, str], size: int) -> None:
@@ -154,6 +167,8 @@ def _tensors(folder: Path, family: str, config: Json) -> dict[str, NDArray[Any]]
                 name = names.get_name(given, (".weight", ".bias")) or given
                 stored = data[first:last].view(_READ_AS[entry["dtype"]]).reshape(entry["shape"])
                 tensors[name] = stored[_unused_positions(config) :] if name == "position_embd.weight" else stored
+    if _rope(config)["rope_type"] == "llama3":
+        tensors["rope_freqs.weight"] = _rope_factors(config)
     # The quantiser gives some layers more bits, and tells them by their place in the file: 2 must come before 10.
     return dict(sorted(tensors.items(), key=lambda tensor: [int(digits) for digits in re.findall(r"\d+", tensor[0])]))
 

@@ -13,6 +13,10 @@ from pannier.core.digest import file_digest
 from pannier.core.errors import PannierError
 from pannier.setup.work import Step
 
+# Anyone can call a file a copy of a model. After its own publisher's, only those of llama.cpp's makers and of the
+# best-known converters are taken.
+GGUF_PUBLISHERS = ("ggml-org", "lmstudio-community", "unsloth", "bartowski")
+
 
 @dataclass(frozen=True)
 class HubFile:
@@ -23,13 +27,22 @@ class HubFile:
 
 class Repository:
     def __init__(self, client: httpx.AsyncClient, name: str, listing: httpx.Response) -> None:
-        self._client, self.name = client, name
+        self._client, self.name = client, listing.json().get("id", name)  # the search below needs its letter case
         self.revision: str = listing.json()["sha"]
         self._entries = {entry["rfilename"]: entry for entry in listing.json()["siblings"]}
         self.names = list(self._entries)
 
     def _url(self, name: str) -> str:
         return f"{self.name}/resolve/{self.revision}/{name}"
+
+    async def gguf_copy(self) -> str:
+        """Returns the repository that has this very model as GGUF, or nothing."""
+        owner, _, model = self.name.lower().partition("/")
+        query = f"filter=gguf&filter=base_model:quantized:{self.name}&sort=downloads&limit=100"
+        answer = await self._client.get(f"api/models?{query}")
+        copies = {one["id"].lower(): one["id"] for one in answer.json()} if answer.is_success else {}
+        names = (f"{by}/{before}{model}-gguf" for by in (owner, *GGUF_PUBLISHERS) for before in ("", f"{owner}_"))
+        return next((copies[name] for name in names if name in copies), "")
 
     async def describe(self, name: str) -> HubFile:
         entry = self._entries[name]

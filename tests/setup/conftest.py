@@ -12,7 +12,7 @@ class Library:
 
     def __init__(self, ollama):
         self.ollama, self.error, self.created, self.loaded = ollama, "", [], []
-        self.quantizes = True
+        self.quantizes, self.refusal, self.template = True, "", "{{ .Messages }}"
         self.release = threading.Event()
         self.release.set()
         ollama.routes |= {"/api/pull": self._pull, "/api/create": self._create, "/api/delete": self._delete}
@@ -31,12 +31,15 @@ class Library:
     def _create(self, handler, body):
         if body.get("quantize") and not self.quantizes:
             return handler.send_json({"error": "create-time quantization is only supported for safetensors"}, 400)
-        self.created.append(body)
+        if self.refusal:
+            return handler.send_json({"error": self.refusal}, 400)
+        self.created += [body] * (body["model"] != "pannier-upload")
         handler.send_json({"status": "converting"})
         return self._install(handler, body["model"])
 
     def _install(self, handler, name):
-        self.ollama.models = {name if ":" in name else f"{name}:latest": model()} | self.ollama.models
+        made = model(template=self.template)
+        self.ollama.models = {name if ":" in name else f"{name}:latest": made} | self.ollama.models
         handler.line({"status": "success"})
 
     def _delete(self, handler, body):
@@ -65,6 +68,10 @@ class Hub(ScriptedOllama):
         self.routes[f"/api/models/{repo}?blobs=true"] = lambda handler, _: handler.send_json(listing)
         for name, data in files.items():
             self.routes[f"/{repo}/resolve/abc/{name}"] = lambda handler, _, data=data: self._send(handler, data)
+
+    def list_copies(self, repo, *copies):
+        query = f"filter=gguf&filter=base_model:quantized:{repo}&sort=downloads&limit=100"
+        self.routes[f"/api/models?{query}"] = lambda handler, _: handler.send_json([{"id": one} for one in copies])
 
     def _send(self, handler, data):
         start = int(handler.headers.get("Range", "bytes=0-")[6:-1])

@@ -1,3 +1,5 @@
+import json
+import re
 import shutil
 from types import SimpleNamespace
 
@@ -105,7 +107,7 @@ def test_an_import_that_cannot_fit_is_refused_before_it_downloads(hub, weights, 
     hub.publish("acme/tiny", weights)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=100))
     assert "make room" in set_up("hf:acme/tiny").error
-    assert hub.ranges == []
+    assert hub.ranges == [0]  # config.json
 
 
 def test_a_pull_shows_its_bytes_and_cancelling_hangs_up(ollama, library, engine, setup):
@@ -129,8 +131,9 @@ def test_nothing_is_installed_when_ollama_host_is_down(ollama, set_up, home):
     assert not (home / "ollama").exists()
 
 
-@pytest.mark.parametrize("version", ["0.24.0", "0.40.1", "0.0.0"])
-@pytest.mark.parametrize("family", ["llama", "other"])
+@pytest.mark.parametrize(
+    ("version", "family"), [("0.24.0", "llama"), ("0.24.0", "other"), ("0.40.1", "llama"), ("0.0.0", "qwen3")]
+)
 def test_a_large_model_is_imported_where_quantize_is_refused(
     hub, ollama, library, set_up, monkeypatch, version, family
 ):
@@ -138,7 +141,7 @@ def test_a_large_model_is_imported_where_quantize_is_refused(
     ollama.version, library.quantizes = version, False
     hub.publish("acme/tiny", tiny_model(family))
     assert set_up("hf:acme/tiny").outcome == "tiny is ready."
-    assert ("converted-q8_0.gguf" in library.created[0]["files"]) == (family == "llama" and version != "0.24.0")
+    assert ("converted-q8_0.gguf" in library.created[0]["files"]) == (version != "0.24.0")
 
 
 def test_an_ollama_that_quantises_gives_a_large_model_four_bits(hub, ollama, library, set_up, monkeypatch):
@@ -149,9 +152,27 @@ def test_an_ollama_that_quantises_gives_a_large_model_four_bits(hub, ollama, lib
     assert "pannier-upload:latest" not in ollama.models
 
 
-def test_safetensors_that_ollama_takes_but_cannot_run_are_not_called_ready(hub, weights, ollama, set_up):
-    ollama.version = "0.40.1"
-    ollama.routes["/api/generate"] = lambda handler, _: handler.send_json({"error": "MLX not available"}, 500)
-    hub.publish("acme/tiny", weights)
-    assert "choose a GGUF repository" in set_up("hf:acme/tiny").error
-    assert "tiny:latest" not in ollama.models
+@pytest.mark.parametrize(
+    ("version", "config", "played", "said"),
+    [
+        ("0.40.1", {"model_type": "gemma3"}, {}, "neither Pannier nor this Ollama converts"),
+        ("0.40.1", {"model_type": "llama", "rope_scaling": {"type": "yarn"}}, {}, "neither Pannier nor this Ollama"),
+        ("0.24.0", {"quantization_config": {}}, {}, "already quantised"),
+        ("0.24.0", {}, {"refusal": 'unsupported architecture "New"'}, "unsupported architecture"),
+        ("0.24.0", {}, {"template": "{{ .Prompt }}"}, "does not know its chat template"),
+    ],
+)
+def test_weights_that_could_not_work_are_never_fetched(hub, ollama, library, set_up, version, config, played, said):
+    ollama.version = version
+    vars(library).update(played)
+    small = {"config.json": json.dumps(config).encode(), "chat_template.jinja": b"<s>{{ messages }}"}
+    hub.publish("acme/Tiny", small | {"model.safetensors": b"weights"})
+    del hub.routes["/acme/Tiny/resolve/abc/model.safetensors"]
+    strangers = "someone/Tiny-GGUF", "unsloth/Tiny-uncensored-GGUF"
+    hub.list_copies("acme/Tiny", *strangers)
+    assert re.search(f"{said}.*name a GGUF repository", set_up("hf:acme/Tiny").error)
+    assert list(ollama.models) == ["native:latest", "plain:latest"]
+    hub.list_copies("acme/Tiny", *strangers, "bartowski/acme_Tiny-GGUF")
+    done = set_up("hf:acme/Tiny")
+    assert done.outcome == "hf.co/bartowski/acme_Tiny-GGUF is ready."
+    assert "pulls its GGUF copy" in done.log[0]

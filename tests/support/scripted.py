@@ -131,7 +131,7 @@ class Handler(BaseHTTPRequestHandler):
         self.send_json({"models": listed})
 
     def api_show(self, body):
-        facts = self.server.models[body["model"]]
+        facts = self.server.models.get(body["model"]) or self.server.models[f"{body['model']}:latest"]
         info = {"general.architecture": "llama", "llama.context_length": facts["window"]}
         info["general.parameter_count"] = facts["parameters"]
         template = facts.get("template", "{{ range .Messages }}{{ .Content }}{{ end }}")
