@@ -23,7 +23,6 @@ Place = Literal["detect", "here", "away"]
 
 # Between an endpoint's name and a model's. No name in Ollama can hold it.
 SEPARATOR = "::"
-ASSUMED_WINDOW = 8192
 
 
 class Endpoint(BaseModel):
@@ -31,7 +30,7 @@ class Endpoint(BaseModel):
     url: str
     api: Api = "openai"
     key_name: str = ""
-    window: int | None = None  # assumed for a model whose window the server does not tell
+    window: int | None = None  # for a model whose window the server does not tell
     place: Place = "detect"  # matters at a loopback address, which may be a tunnel or a gateway
     models: list[ModelInfo] = []  # as last listed, so that nothing is sent to it until the user asks
 
@@ -91,7 +90,7 @@ class Endpoints:
             self._servers[identity] = Ollama(*given) if is_ollama else OpenAICompatible(*given, self._preferences)
         return self._servers[identity]
 
-    async def add(self, endpoint: Endpoint) -> Endpoint:
+    async def add(self, endpoint: Endpoint, *, allow_unencrypted_key: bool = False) -> Endpoint:
         """Keeps an endpoint only once it has listed its models."""
         name = endpoint.name.strip().lower()
         if not re.fullmatch(r"[a-z0-9][a-z0-9._-]{0,29}", name):
@@ -100,6 +99,12 @@ class Endpoints:
             raise PannierError(f"There is already a server called {name}; remove it, or choose another name.")
         tidied = {"name": name, "url": base_url(endpoint.url, endpoint.api), "key_name": endpoint.key_name.strip()}
         endpoint = endpoint.model_copy(update=tidied)
+        is_exposed = endpoint.key_name and endpoint.url.startswith("http:") and not endpoint.is_loopback
+        if is_exposed and not allow_unencrypted_key:
+            raise PannierError(
+                "Over http://, anyone on the network could read the key, so it was not sent; "
+                "give an https:// address, or allow it under More."
+            )
         endpoint.models = await self._list(endpoint)
         self._store(name, endpoint)
         return endpoint
@@ -118,8 +123,11 @@ class Endpoints:
             with suppress(ServerError):
                 models = await self.server(own).models()
                 endpoint.api, endpoint.url = own.api, own.url
-        if not all(model.window for model in models):
-            endpoint.window = endpoint.window or ASSUMED_WINDOW
+        if not (endpoint.window or all(model.window for model in models if "completion" in model.capabilities)):
+            raise PannierError(
+                f"{endpoint.name} does not tell its models' context window, and may cut a longer prompt in silence; "
+                "add it with the window given under More."
+            )
         return [_as_told(endpoint, model) for model in models]
 
     async def remove(self, name: str) -> None:

@@ -50,7 +50,7 @@ def openai():
 @pytest.fixture
 def add(engine, openai):
     return lambda **given: engine.run(
-        engine.servers.endpoints.add(Endpoint(**{"name": "box", "url": openai.url} | given))
+        engine.servers.endpoints.add(Endpoint(**{"name": "box", "url": openai.url, "window": 8192} | given))
     )
 
 

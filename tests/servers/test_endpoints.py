@@ -3,7 +3,7 @@ import pytest
 from pannier.core.errors import NoModel, PannierError, ServerDown
 from pannier.core.settings import Options
 from pannier.engine import Engine
-from pannier.servers.endpoints import base_url
+from pannier.servers.endpoints import Endpoint, base_url
 from pannier.servers.registry import CHOSEN_MODEL
 from tests.support.scripted import ScriptedOllama, model
 
@@ -215,3 +215,23 @@ def test_an_ollama_that_was_added_by_its_v1_is_told_never_to_cut(add, openai, co
     openai.routes.pop("/api/tags", None)
     complete("box::native")
     assert openai.requests[0]["truncate"] is False
+
+
+def test_a_window_that_the_server_does_not_tell_is_asked_for(add, openai, engine):
+    openai.entries = [{"id": "big"}, {"id": "told", "context_length": 2048}]
+    with pytest.raises(PannierError, match="does not tell its models' context window"):
+        add(window=None)
+    assert [one.window for one in add(window=4096).models] == [4096, 2048]
+    openai.entries = [{"id": "text-embedding"}, {"id": "told", "context_length": 2048}]
+    assert add(name="other", window=None).window is None
+
+
+def test_a_key_crosses_the_network_unencrypted_only_if_that_was_allowed(engine, openai, monkeypatch):
+    monkeypatch.setenv("BOX_KEY", "sk-5f1c9d")
+    monkeypatch.setattr("pannier.servers.endpoints.is_loopback", lambda host: False)
+    endpoint = Endpoint(name="box", url=openai.url.removeprefix("http://"), key_name="BOX_KEY")
+    with pytest.raises(PannierError, match="could read the key"):
+        engine.run(engine.servers.endpoints.add(endpoint))
+    assert openai.seen == []
+    engine.run(engine.servers.endpoints.add(endpoint, allow_unencrypted_key=True))
+    assert openai.seen[0]["Authorization"] == "Bearer sk-5f1c9d"
