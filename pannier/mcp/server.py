@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from pannier.core.errors import PannierError
 from pannier.core.outputs import Result
-from pannier.core.secrets import redact, redact_values
+from pannier.core.secrets import redact, redact_bytes, redact_values
 from pannier.core.text import shorten
 from pannier.mcp.catalog import Listing
 from pannier.tools.schema import inline_references
@@ -205,11 +205,13 @@ class Server:
         result = await self._request("resources/read", lambda client: client.read_resource(uri))
         try:
             parts = [
-                redact(part.text).encode() if hasattr(part, "text") else base64.b64decode(part.blob)
+                redact_bytes(part.text.encode() if hasattr(part, "text") else base64.b64decode(part.blob))
                 for part in result.contents
             ]
         except ValueError as error:
             raise PannierError(f'The MCP server "{self.name}" sent a damaged resource; choose another.') from error
+        if None in parts:
+            raise PannierError(f'The resource holds a secret of the MCP server "{self.name}"; choose another.')
         if not any(parts):
             raise PannierError(f'The MCP server "{self.name}" sent an empty resource; choose another.')
         return [part for part in parts if part]

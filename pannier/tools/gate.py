@@ -176,12 +176,11 @@ def _too_slow(tool: Tool) -> str:
 
 
 def _redacted(output: Output) -> Output:
-    text, name = output.data.decode(errors="replace"), secrets.redact(output.name)
-    hidden = secrets.redact(text)
-    if hidden == text:
+    data, name = secrets.redact_bytes(output.data), secrets.redact(output.name)
+    if data is None:
+        raise ToolError(f"The tool ran, but the file {name} holds one of Pannier's secrets and was dropped.")
+    if data == output.data:
         return output.model_copy(update={"name": name})
     if output.kind in ("table", "chart"):
-        return Table(**secrets.redact_values(json.loads(text))).as_output(name)
-    if text.encode() != output.data:
-        raise ToolError(f"The tool ran, but the file {name} holds one of Pannier's secrets and was dropped.")
-    return Output.of(output.kind, name, output.media_type, hidden.encode())
+        return Table(**secrets.redact_values(json.loads(output.data))).as_output(name)
+    return Output.of(output.kind, name, output.media_type, data)

@@ -1,5 +1,7 @@
 """A plugin's settings, secrets and packages, and the two plugins in the guide."""
 
+import base64
+import html
 import importlib.util
 import io
 import json
@@ -7,6 +9,7 @@ import re
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import quote, quote_plus
 
 import pytest
 
@@ -142,3 +145,27 @@ def test_a_header_that_cannot_be_met_is_refused(line):
 def test_a_settings_file_is_read_as_it_was_saved(plugins, encoding):
     (plugins / ".env").write_text("# Schlüssel\nexport SHOP_CITY='Köln #1'\n\n", encoding, newline="\r\n")
     assert settings.find("SHOP_CITY", plugins) == ("Köln #1", str(plugins / ".env"))
+
+
+def twice(encode):
+    return lambda text: encode(encode(text))
+
+
+@pytest.mark.parametrize("secret", ["Zq8f2LmX7wKd41", 'p/ss "Zq8f2+&<\\ö>?😀', "Zq8f2\nsecond line"])
+@pytest.mark.parametrize(
+    "encode",
+    [
+        *(form for one in (quote_plus, json.dumps) for form in (one, twice(one))),
+        *(quote, html.escape, repr, lambda text: repr(text.encode()), lambda text: text.encode().hex()),
+        lambda text: re.sub("%..", lambda found: found[0].lower(), quote(text, safe="")),
+        lambda text: json.dumps(text).replace("/", "\\/").replace("&", "\\u0026"),
+        *(lambda text, user=user: base64.b64encode(f"{user}:{text}".encode()).decode() for user in ("a", "ab", "abc")),
+        lambda text: base64.urlsafe_b64encode(json.dumps([1]).encode() + text.encode() + b"!").decode(),
+    ],
+)
+def test_an_encoded_secret_is_hidden_and_its_near_twin_is_not(monkeypatch, secret, encode):
+    monkeypatch.setattr(secrets, "_spellings", [])
+    secrets.remember(secret)
+    assert re.fullmatch(r"sent \S{0,7}\[hidden\]\S{0,5} here", secrets.redact(f"sent {encode(secret)} here"))
+    twin = encode(secret.replace("f2", "g3"))
+    assert secrets.redact(twin) == twin
