@@ -1,4 +1,4 @@
-"""Runs a server so that it leaves no process behind: `python supervisor.py PANNIER_PID COMMAND...`, on POSIX.
+"""Runs a server so that it leaves no process behind: `supervisor.py PANNIER_PID IMPORT_PATH COMMAND...`, on POSIX.
 
 The SDK stops a server only when Pannier ends in good order, and misses the children of a server that has
 exited. This script leads the server's process group and ends the whole group in both cases. On Windows the
@@ -13,17 +13,23 @@ import threading
 import time
 
 
-def end_group(grace: float) -> None:
+def end_group(pannier: int, grace: float) -> None:
     os.killpg(os.getpid(), signal.SIGTERM)
-    time.sleep(grace)
-    os.killpg(os.getpid(), signal.SIGKILL)
+    try:
+        time.sleep(grace)
+        if os.getppid() != pannier:  # otherwise Pannier itself ends the daemons that have left the group
+            from pannier.core.processes import MARK, end_marked
+
+            end_marked(os.environ[MARK])
+    finally:
+        os.killpg(os.getpid(), signal.SIGKILL)
 
 
 def watch(pannier: int) -> None:
     while os.getppid() == pannier:
         time.sleep(0.5)
     time.sleep(1)  # the server's input has closed, so it may be leaving by itself
-    end_group(grace=2)
+    end_group(pannier, grace=2)
 
 
 def main(pannier: int, command: list[str]) -> None:
@@ -39,8 +45,9 @@ def main(pannier: int, command: list[str]) -> None:
         if status := server.wait():
             print(f"[exit status {status}]", file=sys.stderr, flush=True)
     finally:
-        end_group(grace=0.05)
+        end_group(pannier, grace=0.05)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), sys.argv[2:])
+    sys.path += sys.argv[2].split(os.pathsep)
+    main(int(sys.argv[1]), sys.argv[3:])

@@ -17,8 +17,9 @@ from mcp import StdioServerParameters, stdio_client
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
-from pannier.core import secrets
+from pannier.core import processes, secrets
 from pannier.core.errors import PannierError
+from pannier.core.messages import new_id
 from pannier.mcp.oauth import http_client, user_auth
 from pannier.mcp.spec import Spec
 
@@ -43,15 +44,18 @@ class Process:
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[Any]:
-        parameters = self._parameters()
+        parameters = self._parameters(mark := new_id())
         reading, writing = os.pipe()
         self.exited = asyncio.Event()
         on_end = partial(asyncio.get_running_loop().call_soon_threadsafe, self.exited.set)
         threading.Thread(target=self._drain, args=(reading, on_end), daemon=True).start()
-        with os.fdopen(writing, "w") as errlog:
-            async with stdio_client(parameters, errlog) as streams:
-                errlog.close()  # the pipe now ends when the server does
-                yield streams
+        try:
+            with os.fdopen(writing, "w") as errlog:
+                async with stdio_client(parameters, errlog) as streams:
+                    errlog.close()  # the pipe now ends when the server does
+                    yield streams
+        finally:
+            await asyncio.to_thread(processes.end_marked, mark)
 
     def _drain(self, pipe: int, on_end: Callable[[], object]) -> None:
         while chunk := os.read(pipe, 65536):
@@ -60,16 +64,18 @@ class Process:
         with suppress(RuntimeError):  # the loop has closed
             on_end()
 
-    def _parameters(self) -> StdioServerParameters:
+    def _parameters(self, mark: str) -> StdioServerParameters:
         spec = self._spec
         if not Path(spec.cwd).is_dir():
             raise PannierError(f'its folder {spec.cwd} does not exist; correct "cwd"')
         command = [self._program(), *spec.args]
         if os.name == "posix":
-            command = [sys.executable, "-I", "-S", str(_SUPERVISOR), str(os.getpid()), *command]
+            imports = os.pathsep.join([str(_SUPERVISOR.parents[2]), *sys.path])
+            command = [sys.executable, "-I", "-S", str(_SUPERVISOR), str(os.getpid()), imports, *command]
         # With this, `pannier mcp` as a server uses the same data folder as its client.
         home = {name: os.environ[name] for name in ("PANNIER_HOME", "XDG_DATA_HOME") if name in os.environ}
-        return StdioServerParameters(command=command[0], args=command[1:], env=home | spec.env, cwd=spec.cwd)
+        environment = home | spec.env | {processes.MARK: mark}
+        return StdioServerParameters(command=command[0], args=command[1:], env=environment, cwd=spec.cwd)
 
     def _program(self) -> str:
         command = self._spec.command

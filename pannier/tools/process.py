@@ -12,7 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
-from pannier.core import secrets
+from pannier.core import processes, secrets
+from pannier.core.messages import new_id
 from pannier.tools.declare import Crash
 from pannier.tools.settings import Setting
 
@@ -48,8 +49,9 @@ class Process(asyncio.SubprocessProtocol):
 
     async def _live(self, start: Message) -> None:
         command = sys.executable, "-P", "-c", _START, str(Path(__file__).parents[2])
+        environment = os.environ | _ENVIRONMENT | {processes.MARK: (mark := new_id())}
         try:
-            self._transport, _ = await self._loop.subprocess_exec(lambda: self, *command, env=os.environ | _ENVIRONMENT)
+            self._transport, _ = await self._loop.subprocess_exec(lambda: self, *command, env=environment)
         except OSError as error:
             return self._fail(f"its process could not start ({error.strerror})")
         self._input = cast(asyncio.WriteTransport, self._transport.get_pipe_transport(0))
@@ -57,10 +59,13 @@ class Process(asyncio.SubprocessProtocol):
             self._send(start)
             await self._done.wait()
         finally:
+            self._send({"end": True})
             self._input.close()
-            if self._runaway or not await self._ends():
-                self._kill()
+            if not self._runaway:
                 await self._ends()
+            await asyncio.to_thread(processes.end_marked, mark)
+            if not await self._ends():  # it has overwritten its environment, as to set its title
+                self._transport.kill()
             self._transport.close()
             self._fail(_ending(self._transport.get_returncode() or 0))
 
@@ -68,16 +73,6 @@ class Process(asyncio.SubprocessProtocol):
         with suppress(TimeoutError):
             await asyncio.wait_for(self._exited.wait(), EXIT_SECONDS)
         return self._exited.is_set()
-
-    def _kill(self) -> None:
-        """Ends the programs that the plugin started too."""
-        import psutil
-
-        with suppress(psutil.Error):
-            own = psutil.Process(self._transport.get_pid())
-            for process in [own, *own.children(recursive=True)]:
-                with suppress(psutil.Error):
-                    process.kill()
 
     def _fail(self, reason: str) -> None:
         self.retired = True

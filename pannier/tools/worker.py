@@ -10,10 +10,12 @@ import sys
 import threading
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TextIO
 
+from pannier.core import processes
 from pannier.tools import folders, settings
 from pannier.tools.declare import MARK, Crash, Declaration, ToolError
 
@@ -47,6 +49,7 @@ class Worker:
         self._module = ModuleType("pannier_plugin")  # kept, or Python would not close its files at the end
         self._functions: dict[str, Any] = {}
         self._deadlines: dict[int, float] = {}
+        self._mark = os.environ[processes.MARK]
 
     def serve(self, start: Message, incoming: TextIO) -> None:
         threading.Thread(target=self._listen, args=[incoming], daemon=True).start()
@@ -54,11 +57,13 @@ class Worker:
         self._work(self._threads[0])
 
     def _send(self, message: Message) -> None:
-        with self._lock:
+        with self._lock, suppress(BrokenPipeError):  # `_listen` cleans up when Pannier is gone
             print(json.dumps(message), file=self._outgoing, flush=True)
 
     def _listen(self, incoming: TextIO) -> None:
         for message in map(json.loads, incoming):
+            if "end" in message:
+                break
             if "cancel" in message:
                 for thread in self._threads:
                     thread.cancel(message["cancel"])
@@ -70,7 +75,9 @@ class Worker:
                 threading.Thread(target=self._work, args=[free], daemon=True).start()
             free.call_id = message["id"]
             free.inbox.put(message)
-        # Pannier is done with this plugin, or is gone. An idle one gets a moment to close its files.
+        else:  # Pannier was killed, so it cannot do this
+            processes.end_marked(self._mark)
+        # An idle plugin gets a moment to close its files.
         if not self._deadlines:
             self._threads[0].inbox.put(None)
             time.sleep(1)

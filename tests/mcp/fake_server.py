@@ -103,7 +103,8 @@ def main(journal, faults):
         print(f"Not a message: {everything_given()}", flush=True)
         sys.exit(f"Cannot log in with {everything_given()}")
     if "parent" in faults:
-        note(f"start {subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)']).pid}")
+        daemon = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"], start_new_session=True)
+        note(f"start {daemon.pid}")
     if "stubborn" in faults:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
     fake = Fake(faults, note)

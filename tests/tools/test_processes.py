@@ -12,6 +12,7 @@ from pannier.tools.gate import run_by_hand
 from pannier.tools.plugin import SHIPPED
 from pannier.tools.source import Source
 from tests.support.app import until
+from tests.support.scripted import Say
 
 COUNTER = """
     import asyncio, ctypes, os, re, subprocess, sys, time
@@ -124,3 +125,23 @@ def test_the_shipped_plugins_and_importing_pannier_cost_little():
     assert [path.name for path in SHIPPED.glob("*.py") if path.stem in shipped and not Source(path).only_defines] == []
     code = "import sys; from pannier import *; print({'pydantic', 'asyncio', 'httpx'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+DAEMON = """
+    import os, subprocess, sys, time
+    from pannier import workspace
+    @tool(timeout=1)
+    def detach(then: str):
+        start = "import subprocess as s; print(s.Popen(['sleep', '60'], stdout=-3, start_new_session=True).pid)"
+        (workspace() / "pid").write_bytes(subprocess.check_output([sys.executable, "-c", start]))
+        exec(then)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs sessions")
+@pytest.mark.parametrize("then", ["os._exit(1)", "time.sleep(60)", "pass", "os.kill(os.getppid(), 9)"])
+def test_a_daemon_ends_with_the_plugin_that_started_it(write, plugins, home, ollama, cli, then):
+    write(DAEMON)
+    ollama.say(Say(calls=[("detach", {"then": then})]))
+    cli("ask", "--model", "native", "--tool-mode", "native", "--plugins", plugins, f"Detach, then {then}")
+    until(lambda: is_gone((home / "workspace" / "pid").read_text()))
