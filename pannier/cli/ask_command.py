@@ -15,7 +15,7 @@ from pannier.api.report import report
 from pannier.chat.events import Asked, CallChanged, Decision, Event, Noticed, Working, Wrote
 from pannier.chat.job import Job
 from pannier.cli.options import FILE, shared_options, to_options
-from pannier.cli.piped import PipedInput, is_in_pipeline
+from pannier.cli.piped import PipedInput, may_be_in_pipeline
 from pannier.core.errors import PannierError
 from pannier.core.messages import Call, Message
 from pannier.core.text import printable, shorten
@@ -94,10 +94,10 @@ def _read(path: Path) -> bytes:
 
 def _piped(piped: PipedInput, is_expected: bool) -> bytes:
     if not (is_expected or piped.has_begun()):
-        if not is_in_pipeline():
+        if not may_be_in_pipeline():
             aside("Standard input is open but silent, so nothing of it is attached; `--attach -` waits for it.")
             return b""
-        aside("Waiting for the piped command's output")
+        aside("Waiting for piped input; if none is to come, run this with its input closed.")
     return piped.whole()
 
 

@@ -38,10 +38,10 @@ class PipedInput:
         return bytes(self._data)
 
 
-def is_in_pipeline() -> bool:
-    """Tells whether a command that started with this one prints to its input. Only Linux shows that."""
+def may_be_in_pipeline() -> bool:
+    """Tells whether a command that started with this one prints to its input. Only Linux can rule that out."""
     if sys.platform != "linux":
-        return False
+        return True
     pipe, started = Path("/proc/self/fd/0").readlink(), psutil.Process().create_time()
     for process in psutil.process_iter():
         with suppress(OSError, psutil.Error):
