@@ -15,6 +15,8 @@ CallOrigin = Literal["native", "guided", "recovered", "retried", "manual", "serv
 # Whether the user was asked, and their answer. "chat" allows the tool for the rest of the chat.
 Approval = Literal["", "once", "chat", "deny"]
 
+# Stored requests hold these two, and are searched for them.
+PINS_HEADING, PIN_SOURCE = "Pinned, to keep in mind:", "A pin"
 OUTCOME_UNKNOWN = "Outcome unknown: it may have taken effect, or may yet. Do not call it again; tell the user to check."
 
 
@@ -67,6 +69,7 @@ class Note(BaseModel):
     label: str  # for the user: where the text came from, and whether it is all or a part
     text: str  # for the model; empty if there is only something to tell the user
     images: list[str] = []  # ids of attached images
+    chat_id: str = ""  # of the other chat that it quotes; the quote goes when that chat is erased
 
 
 class Attachment(BaseModel):

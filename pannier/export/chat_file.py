@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from pannier.core.errors import PannierError
-from pannier.core.messages import Chat, Message, new_id
+from pannier.core.messages import PIN_SOURCE, PINS_HEADING, Chat, Message, new_id
 from pannier.core.text import shorten
 from pannier.export.transcript import local_time
 from pannier.store import Store
@@ -42,6 +42,7 @@ def to_json(store: Store, chat: Chat) -> str:
     whole = store.archive.take(chat.id) or WholeChat(chat, [])
     whole.records.pop(GRANTS, None)
     _drop_libraries(whole.chat, *whole.messages)
+    _drop_other_pins(whole)
     text = ChatFile(**vars(whole), records_digest=_digest(whole.records)).model_dump_json(indent=1)
     # JSON may hold these as they are, but a terminal would obey them.
     return re.sub("[\x7f-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", text) + "\n"
@@ -80,6 +81,22 @@ def _drop_libraries(*holders: Chat | Message) -> None:
     for holder in holders:
         if holder.settings:
             holder.settings = holder.settings.changed(library="")
+
+
+def _drop_other_pins(whole: WholeChat) -> None:
+    """Facts pinned for all chats, now or once, are the user's and not this chat's. They head a prompt's pins."""
+    own = [f": {pin['text']}\n" for pin in whole.records.get("pins", [])]
+    for piece in whole.records.get("request_pieces", []):
+        sent = json.loads(str(piece["json"]))
+        text = sent.get("content") if isinstance(sent, dict) else None
+        if isinstance(text, str) and text.startswith(PINS_HEADING):
+            after_speaker = re.sub(r"^\s*\w+", "", text.removeprefix(PINS_HEADING)) + "\n"
+            if not after_speaker.startswith(tuple(own)):
+                piece["json"] = json.dumps(sent | {"content": "[Pins and any summary, left out of the export]"})
+    for message in whole.messages:
+        for figure in message.figures:
+            if figure.source == PIN_SOURCE:
+                figure.quote = ""
 
 
 def _read_back(store: Store, chat: Chat) -> None:

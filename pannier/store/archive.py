@@ -10,10 +10,12 @@ from functools import cached_property
 from graphlib import TopologicalSorter
 from typing import Any
 
-from pannier.core.messages import Chat, Message
+from pannier.core.messages import Chat, Message, Note
+from pannier.core.text import shorten
 from pannier.store.chats import Chats
 from pannier.store.database import Database
 from pannier.store.messages import Messages
+from pannier.store.requests import Requests
 
 Row = dict[str, str | int | float | None]  # a BLOB is in base64
 Records = dict[str, list[Row]]
@@ -22,6 +24,7 @@ Records = dict[str, list[Row]]
 _NOT_COPIED = {"message_vectors", "passage_vectors"}
 _KINDS = {"TEXT": (str,), "BLOB": (str,), "INTEGER": (int,), "REAL": (int, float)}
 _INDEX_PARTS = ("data", "idx", "content", "docsize", "config")
+_ERASED = "From a chat that was deleted for good"
 
 
 @dataclass(frozen=True)
@@ -178,14 +181,31 @@ class Archive:
                         new_ids[table.name][given[serial]] = present[content]
 
     def erase(self, chat_ids: Iterable[str]) -> None:
-        """Removes the chats from every table, and their words from the database's files."""
+        """Removes the chats from every table, what other chats quoted of them, and their words from the files."""
         with self._db.transaction():
-            for chat_id in chat_ids:
-                self._chats.purge(chat_id)
+            chats = list(filter(None, map(self._chats.get, chat_ids)))
+            for chat in chats:
+                self._chats.purge(chat.id)
+            # A note from before notes named their chat has only its title.
+            ids, labels = {chat.id for chat in chats}, tuple(f"From your chat “{chat.title}”" for chat in chats)
+            for holder_id, note in self._messages.recalled_notes():
+                if note.chat_id in ids if note.chat_id else note.label.startswith(labels):
+                    self._erase_quote(holder_id, note)
             # A full-text index only marks an entry as deleted, and keeps its words until it is merged.
             for index in self._indexes():
                 self._db.run(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
         self._db.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _erase_quote(self, chat_id: str, quote: Note) -> None:
+        Requests(self._db).strike_out(chat_id, quote.text, f"[{_ERASED}]")
+        for message in self._messages.all(chat_id):
+            traced = [figure for figure in message.figures if figure.source == shorten(quote.label, 80)]
+            for figure in traced:
+                figure.source, figure.quote = _ERASED, ""
+            if traced or quote in message.notes:
+                stub = Note(source="recalled", label=_ERASED, text="")
+                message.notes = [stub if note == quote else note for note in message.notes]
+                self._messages.save(message)
 
 
 def upgraded(whole: WholeChat, version: int) -> WholeChat:

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from pannier.core.messages import Message
+from pannier.core.messages import Message, Note
 from pannier.store.database import Database, to_json
 
 _COLUMNS = {"id", "chat_id", "parent_id", "role", "text", "status", "created"}
@@ -97,6 +97,12 @@ class Messages:
         """Returns every message of every branch, parents first."""
         rows = self._db.rows("SELECT * FROM messages WHERE chat_id = ? ORDER BY id", chat_id)
         return [message_from(row) for row in rows]
+
+    def recalled_notes(self) -> list[tuple[str, Note]]:
+        """Returns every note that was recalled, with the chat in which it stands."""
+        sql = """SELECT chat_id, value FROM messages, json_each(details, '$.notes')
+                 WHERE instr(details, '"recalled"') AND json_extract(value, '$.source') = 'recalled'"""
+        return [(chat_id, Note.model_validate_json(note)) for chat_id, note in self._db.rows(sql)]
 
     def versions(self, message: Message) -> list[int]:
         """Returns the ids of the message and of its edits or retries, oldest first."""

@@ -9,8 +9,9 @@ from pannier.core.requests import Sent
 from pannier.store.database import Database, to_json
 
 
-def _hash(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:20]
+def _hash(chat_id: str, text: str) -> str:
+    """An imported chat has a new id, so no later request shares a piece with it from which text was left out."""
+    return hashlib.sha256((chat_id + text).encode()).hexdigest()[:20]
 
 
 class Requests:
@@ -30,19 +31,24 @@ class Requests:
             self._db.run(sql, chat_id, message_id, link, json.dumps(fields), details)
 
     def _add_piece(self, chat_id: str, piece: str) -> str:
-        digest = _hash(piece)
+        digest = _hash(chat_id, piece)
         self._db.run("INSERT OR IGNORE INTO request_pieces VALUES (?, ?, ?)", chat_id, digest, piece)
         return digest
 
     def _add_messages(self, chat_id: str, messages: list[dict[str, Any]]) -> str:
         pieces, links = [json.dumps(message) for message in messages], [""]
         for piece in pieces:
-            links.append(_hash(links[-1] + piece))
+            links.append(_hash(chat_id, links[-1] + piece))
         for index in reversed(range(len(pieces))):
             values = chat_id, links[index + 1], links[index], self._add_piece(chat_id, pieces[index])
             if not self._db.run("INSERT OR IGNORE INTO request_links VALUES (?, ?, ?, ?)", *values).rowcount:
                 break  # all before it are stored too
         return links[-1]
+
+    def strike_out(self, chat_id: str, text: str, mark: str) -> None:
+        """Puts a mark in place of a text, in all of a chat's requests."""
+        sql = "UPDATE request_pieces SET json = replace(json, ?2, ?3) WHERE chat_id = ?1 AND instr(json, ?2)"
+        self._db.run(sql, chat_id, json.dumps(text)[1:-1], json.dumps(mark)[1:-1])
 
     def of(self, message_id: int) -> list[Sent]:
         rows = self._db.rows("SELECT * FROM requests WHERE message_id = ? ORDER BY id", message_id)

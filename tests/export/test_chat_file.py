@@ -139,3 +139,32 @@ def test_every_table_with_a_part_of_a_chat_goes_when_the_chat_does(store):
     for table in store.archive.tables:
         keys = store._db.rows("SELECT * FROM pragma_foreign_key_list(?)", table.name)
         assert not table.of_chat or any(key["on_delete"] == "CASCADE" for key in keys), table.name
+
+
+@pytest.mark.parametrize("names_its_chat", [True, False])
+def test_what_another_chat_quoted_goes_with_its_source(store, engine, ollama, settings, ask, names_its_chat):
+    source = Conversation.new(engine, engine.owner, settings)
+    source.send('The "quokka" safe opens with 73519.', settings).wait(60)
+    ollama.say("It was 73519.")
+    reply = ask("In another chat I spoke of a safe. What opens it?")
+    ask("Thanks")
+    assert "quokka" in reply.notes[0].text
+    reply.notes[0].chat_id = source.chat_id * names_its_chat
+    store.messages.save(reply)
+    store.archive.erase([source.chat_id])
+    assert not [line for line in dump(store) if "quokka" in line]
+    assert store.messages.get(reply.id).text == "It was 73519."
+    assert "deleted for good" in str(store.requests.of(reply.id)[-1].body)
+
+
+def test_an_export_holds_no_pin_for_all_chats_even_one_since_removed(store, other, ollama, conversation, ask):
+    store.pins.add_fact(conversation.chat_id, "The van is blue.")
+    ask("Hello")
+    store.pins.add_fact(None, "My quokka licence is 88213.\n\nSo is my quokka's.")
+    ollama.say("It is 88213.")
+    ask("Which number?")
+    store.pins.remove(store.pins.of(conversation.chat_id)[0].id)
+    text = to_json(store, conversation.chat)
+    assert "quokka" not in text
+    first = other.messages.all(import_chat(other, text.encode()).id)[1]
+    assert "The van is blue." in str(other.requests.of(first.id)[-1].body)
