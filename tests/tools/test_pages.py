@@ -101,7 +101,7 @@ def test_outputs_are_drawn_fetch_nothing_and_outlive_a_reload(start_app, page, o
     expect(page.get_by_test_id("stVegaLiteChart")).to_contain_text("Hårbour")
     expect(page.get_by_role("img", name="picture.png")).to_be_visible()
     expect(page.locator(".pn-prose td").first).to_have_text("Hårbour")
-    expect(page.get_by_test_id("stDataFrame")).to_contain_text("Hårbour")
+    expect(page.locator("[class*=st-key-output_] table")).to_contain_text("Hårbour")
     expect(page.get_by_text("needs the web")).to_be_visible()
     with page.expect_download() as download:
         page.get_by_role("button", name="report.html").click()

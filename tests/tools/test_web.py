@@ -187,7 +187,7 @@ def test_a_search_waits_for_its_card_shows_its_sources_and_its_grant_is_revoked(
         assert asked == []
         page.get_by_role("button", name="Allow this site").click()
         expect(page.get_by_text("High tide is at noon.")).to_be_visible()
-    expect(page.get_by_test_id("stDataFrame")).to_contain_text("https://news.test/tides")
+    expect(page.locator("[class*=st-key-output_] table")).to_contain_text("https://news.test/tides")
     page.get_by_role("link", name="Tools").first.click()
     page.get_by_role("tab", name="Allowed").click()
     expect(page.get_by_text(f"Run search_web on 127.0.0.1:{server.server_port}")).to_be_visible()
