@@ -10,6 +10,9 @@ from pannier.core.messages import Figure
 
 AS_WRITTEN = r"""
 2*3*4 and a*b + c*d
+2 *3* 4, 5 *x* 2 and (a+b) *(c+d)* e
+* * * * * backup.sh
+ls *test*.py; LIKE '_a_'
 x**2 + y**2
 (a+b)*(c+d)*e and 2 * 3 * 4
 SELECT COUNT(*), SUM(*) FROM t
@@ -50,6 +53,7 @@ def test_sums_paths_names_and_prices_stay_as_written(text):
     ("text", "html"),
     [
         ("*a* _b_ **c**, (**d**): ***e***", "<em>a</em> <em>b</em> <strong>c</strong>, (<strong>d</strong>): <em><s"),
+        ("In 2020 *all* 5 left, 3 *a* day", "<em>all</em> 5 left, 3 <em>a</em> day"),
         ("__two words__ ~~x~~", "<strong>two words</strong> <s>x</s>"),
         ("**2*3*4**", "<strong>2*3*4</strong>"),
         ("**__init__.py**", "<strong>__init__.py</strong>"),

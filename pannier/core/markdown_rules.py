@@ -26,7 +26,15 @@ _CODE_OR_FORMULA = re.compile(rf"(?<!`)(?P<ticks>`+)(?!`).{{1,2000}}?(?<!`)(?P=t
 _TABLE_RULE = re.compile(r"[\s>|:-]+")
 _BAR = re.compile(r"(?<!\\)\|")
 _RUN = re.compile(r"\*+|_+")
-_UNDERSCORED_NAME = re.compile(r"__[A-Za-z]\w{0,80}__|_[A-Za-z]\w{0,80}_(?=[.(/]\w)")
+# Lost stars change a sum, where kept ones cost only a slant; so what may be either is kept.
+_AS_WRITTEN = re.compile(
+    r"""__[A-Za-z]\w{0,80}__ | [_*][A-Za-z]\w{0,80}[_*](?=[.(/]\w)    # __init__, _private_.py, *test*.py
+    | (?<=[\d)]\ ) \* (?:[\d.]{1,40} | [a-z] | \([^\s*]{1,80}\)) \* (?=\ (?:[\d(]|[b-z]\b))    # 2 *3* 4
+    | (?<=')_\w{1,80}_(?=')    # LIKE '_a_'
+    """,
+    re.VERBOSE,
+)
+_CRON = re.compile(r"\*(?=.{0,40} \*)( [\d*/,-]+){4}(?!\S)")
 _PATH_OR_PATTERN = re.compile(r"[:.]\\|\\[^*_$|`#]")
 
 
@@ -41,9 +49,13 @@ def make_parser() -> MarkdownIt:
     parser.inline.ruler.at("escape", _escape)
     parser.inline.ruler.before("escape", "formula", _formula)
     parser.block.ruler.before("table", "formula", _formula_block, {"alt": ["paragraph"]})
-    # A model that loops on "1. " nests a list each time, and past its own limit the parser drops the text.
-    parser.block.ruler.before("formula", "deep", lambda state, *rest: state.level > DEEPEST and paragraph(state, *rest))
+    parser.block.ruler.before("formula", "no_list", lambda *given: _is_no_list(*given[:2]) and paragraph(*given))
     return parser
+
+
+def _is_no_list(state: StateBlock, line: int) -> bool:
+    # A model that loops on "1. " nests a list each time, and past its own limit the parser drops the text.
+    return state.level > DEEPEST or bool(_CRON.match(state.src, state.bMarks[line] + state.tShift[line]))
 
 
 def _is_address(url: str) -> bool:
@@ -58,7 +70,7 @@ def _emphasis(state: StateInline, silent: bool) -> bool:
     from markdown_it.rules_inline.state_inline import Delimiter
 
     run, before, after = found[0], state.src[state.pos - 1 : state.pos], state.src[found.end() : found.end() + 1]
-    if name := _UNDERSCORED_NAME.match(state.src, state.pos, state.posMax):
+    if name := _AS_WRITTEN.match(state.src, state.pos, state.posMax):
         state.pending += name[0]
         state.pos = name.end()
         return True
