@@ -12,7 +12,10 @@ from pannier.ui.sharing.confirm import confirmed_button
 from pannier.ui.text import plain
 
 PAGE_SIZE = 10
-_GONE = "with its messages, attachments, logs and search entries. Backups and exports that you saved keep their copy."
+_GONE = (
+    "with its messages, attachments, logs, search entries and what other chats quoted of it. "
+    "Backups and exports that you saved keep their copy."
+)
 
 
 def show_deleted() -> None:

@@ -37,7 +37,7 @@ def _show_endpoint(endpoint: Endpoint) -> None:
     key = f"key from {endpoint.key_name}" if endpoint.key_name else "no key"
     facts = " · ".join([endpoint.url, APIS[endpoint.api], key, counted(len(endpoint.models), "model")])
     if endpoint.window:
-        facts += f" · assumed window: {endpoint.window:,} tokens"
+        facts += f" · window: {endpoint.window:,} tokens"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html(f'<div class="pn-model pn-server"><h3>{escape(endpoint.name)}</h3><p>{escape(facts)}</p></div>')
         buttons = st.container(horizontal=True, width="content")
@@ -71,9 +71,10 @@ def _add_dialog() -> None:
         with st.expander("More"):
             window = st.number_input("Window in tokens, if the server does not tell it", 256, 10**7, None, 1024)
             place = st.radio("At a localhost address, its models run", list(PLACES), format_func=PLACES.__getitem__)
+            unencrypted = st.checkbox("Send the key over http:// too, where others on the network can read it")
         added = st.form_submit_button("Connect", type="primary")
     if added:
         with errors_shown(), st.spinner("Asking for its models"):
             endpoint = Endpoint(name=name, url=url, api=api, key_name=key_name, window=window, place=place)
-            engine.run(engine.servers.endpoints.add(endpoint))
+            engine.run(engine.servers.endpoints.add(endpoint, allow_unencrypted_key=unencrypted))
             st.rerun()
