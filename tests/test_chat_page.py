@@ -247,6 +247,15 @@ def test_typed_text_outlives_pages_refusals_and_the_end_of_a_reply(ollama, app, 
     expect(box(page)).to_have_value("Half a thought")
 
     page.locator("input[type=file]").set_input_files({"name": "notes.txt", "mimeType": "text/plain", "buffer": b"Hi"})
+    chips = page.get_by_test_id("stFileChipName")
+    expect(chips).to_have_text(["notes.txt"])
+    button(page, "New chat").click()
+    expect(page.get_by_text("What shall we try?")).to_be_visible()
+    expect(chips).to_have_count(0)
+    page.get_by_role("link", name="Tool log").click()
+    expect(page.get_by_role("heading", name="Tool log")).to_be_visible()
+    button(page, "First").click()
+    expect(chips).to_have_text(["notes.txt"])
     box(page).fill("/translate")
     for _ in range(2):  # the template's blanks are not filled
         page.get_by_test_id("stChatInputSubmitButton").click()
@@ -270,6 +279,12 @@ def test_typed_text_outlives_pages_refusals_and_the_end_of_a_reply(ollama, app, 
     expect(editor).to_have_value("Count on")
     page.keyboard.press("Escape")
     finished(page, "One two three")
+    box(page).press("ArrowUp")
+    expect(editor).to_have_value("Count on")
+    ollama.script.appendleft("On and on")
+    button(page.get_by_role("dialog"), "Send").click()
+    finished(page, "On and on")
+    assert ollama.requests[-1]["messages"][-1]["content"] == "Count on"
 
     send(page, "More")
     expect(last_message(page)).to_contain_text("Four")
@@ -346,6 +361,8 @@ def test_the_tour_runs_each_step_and_leaves_the_other_pages_something_to_show(ol
     expect(page.get_by_role("tooltip")).to_contain_text("query_tables")
     button(page, "Next: a chart").click()
     expect(last_message(page).get_by_test_id("stVegaLiteChart")).to_be_visible()
+    button(last_message(page), "revenue").click()
+    expect(last_message(page).locator("td.pn-number")).to_have_text(["7800", "10000", "15000", "20400"])
     button(page, "Next: a compaction").click()
     expect(button(page, "Compaction: 6 messages above this line")).to_be_visible()
     button(page, "Next: a comparison").click()

@@ -10,9 +10,10 @@ from pannier.core.messages import Call
 from pannier.core.outputs import Output, Table
 from pannier.store import Store
 from pannier.tools.spreadsheet import to_csv
-from pannier.ui.text import plain, prose
-from pannier.ui.tools import table as html
+from pannier.ui.text import plain
+from pannier.ui.tools.table import sortable_table
 
+MAX_PLAIN_CELLS = 500  # a larger table is worth the wait for pandas and Streamlit's grid
 MAX_SHOWN_ROWS = 10_000
 MAX_CHARTED_ROWS = 100_000
 
@@ -80,11 +81,10 @@ def _table(table: Table, output: Output, count: int) -> None:
     elif output.name:
         st.caption(plain(output.name))
     rows = [[_cell(value) for value in row] for row in table.rows[:MAX_SHOWN_ROWS]]
-    if count > 1:
+    if count * len(table.columns) > MAX_PLAIN_CELLS:
         _grid(table.columns, rows, output.name or "A table")
-    else:  # there is nothing to sort, and so no need to wait for pandas to be imported
-        cells = ("".join(html.cell("" if value is None else str(value)) for value in row) for row in rows)
-        st.html(prose(html.table(map(html.heading, table.columns), (f"<tr>{row}</tr>" for row in cells))))
+    else:
+        st.html(sortable_table(table.columns, rows))
     if count > MAX_SHOWN_ROWS:
         st.caption(f"The first {MAX_SHOWN_ROWS:,} of {count:,} rows. The CSV has them all.")
 

@@ -2,7 +2,7 @@
 // would be redrawn at every click.
 
 // Where a quick second click is meant as a second click.
-const REPEATABLE = "[data-action=switch], .stNumberInput button";
+const REPEATABLE = "[data-action=switch], [data-sort], .stNumberInput button";
 
 const find = (selector) => document.querySelector(selector);
 const openDialog = () => find(".stDialog [role=dialog]");
@@ -47,13 +47,26 @@ history.pushState = (state, title, address) => {
   History.prototype.pushState.call(history, state, title, url);
 };
 
+// Once the first page is drawn, so that no later click waits for a script.
+setTimeout(async () => {
+  for (const script of LATER_SCRIPTS) await import(new URL(script, location));
+}, 1000);
+
+function sortRows(heading) {
+  const [body, sign] = [heading.closest("table").tBodies[0], heading.ariaSort === "ascending" ? -1 : 1];
+  const order = (row) => Number(row.cells[heading.cellIndex].dataset.order);
+  for (const other of heading.parentElement.cells) other.removeAttribute("aria-sort");
+  heading.ariaSort = sign > 0 ? "ascending" : "descending";
+  body.append(...[...body.rows].sort((one, other) => sign * (order(one) - order(other))));
+}
+
 function guardClicks(listen) {
   listen("click", (event) => {
     const { target, detail } = event;
     const isSecond = detail > 1 && target.closest("button") && !target.closest(REPEATABLE);
     if (isSecond) event.stopPropagation();
   });
-  // A slip beside a dialog must not throw away what was typed in it. Escape and its own button still close it.
+  // A slip beside a dialog that is being filled in must not close it. Escape and its own button still do.
   listen("input", ({ target }) => target.closest("[role=dialog]")?.setAttribute("data-typed", ""));
   for (const kind of ["pointerdown", "mousedown", "click"]) {
     listen(kind, (event) => {
@@ -91,10 +104,11 @@ export default function ({ data, setTriggerValue }) {
   let dialogWasOpen = false;
 
   function click({ target, detail }) {
-    const button = target.closest("button[data-action], button[data-copy], button[data-menu]");
+    const button = target.closest("button[data-action], button[data-copy], button[data-menu], button[data-sort]");
     if (!detail && target.closest("[class*=st-key-approval_] button")) used = { button: target };
     if (!button) return;
     if ("copy" in button.dataset) return copy(button);
+    if ("sort" in button.dataset) return sortRows(button.parentElement);
     if ("menu" in button.dataset) return openMenu(button);
     const { action, target: subject } = button.dataset;
     const place = button.closest(".pn-switcher")?.dataset.place;
@@ -134,7 +148,8 @@ export default function ({ data, setTriggerValue }) {
     event.preventDefault();
     run();
   });
-  const jobs = [syncBox, finishReplies, keepFocus, resumeAfterDialog, followChat(listen, signal), showTips(listen, signal)];
+  const jobs = [syncBox, finishReplies, keepFocus, resumeAfterDialog, keepFields(listen)];
+  jobs.push(followChat(listen, signal), showTips(listen, signal));
   const afterDrawing = () => jobs.forEach((job) => job());
   const watcher = new MutationObserver(afterDrawing);
   watcher.observe(document.body, { subtree: true, childList: true });

@@ -8,7 +8,7 @@ import streamlit as st
 
 from pannier.core.errors import PannierError
 from pannier.core.messages import Message
-from pannier.ui import session
+from pannier.ui import bundle, session
 from pannier.ui.chat import dialogs, drafts, tour
 from pannier.ui.chat.sending import send
 from pannier.ui.chat.transcript import load_earlier, switch_version
@@ -16,16 +16,14 @@ from pannier.ui.mcp.picker import picker_dialog
 from pannier.ui.text import plain
 
 _ASSETS = Path(__file__).parents[1] / "assets"
-_SCRIPTS = ("follow.js", "box.js", "pointing.js", "bridge.js")
+_SCRIPTS = ("follow.js", "box.js", "fields.js", "pointing.js", "bridge.js")
 _OPEN_A_CHAT = ("open", "undo")
 _NOT_IN_AN_ASSISTANT = {"retry_with", "pin", "inspect", "keep", "memory", "tools", "template", "picker", "tour"}
 
 
 @st.cache_resource(show_spinner=False)
 def _bridge() -> Callable[..., dict[str, dict[str, str] | None]]:
-    # Streamlit ships KaTeX under a name that changes with each release. Without it, a formula shows as its TeX.
-    katex = next((Path(st.__file__).parent / "static/static/js").glob("katex.*.js"), Path("katex.js")).name
-    scripts = [f'const KATEX = "static/js/{katex}";']
+    scripts = [f"const [KATEX] = {bundle.scripts('katex')}, LATER_SCRIPTS = {bundle.scripts(*bundle.LATER)};"]
     scripts += [(_ASSETS / name).read_text("utf-8") for name in _SCRIPTS]
     return st.components.v2.component("pannier_bridge", js="\n".join(scripts), isolate_styles=False)
 

@@ -1,7 +1,6 @@
 """Draws an answer that fits an output schema."""
 
 import json
-from html import escape
 from typing import Any
 
 import streamlit as st
@@ -12,6 +11,7 @@ from pannier.prompts.output import split_tables
 from pannier.tools.spreadsheet import to_csv
 from pannier.ui.chat import markup
 from pannier.ui.text import show_code
+from pannier.ui.tools.table import sortable_table
 
 MAX_ROWS_DRAWN = 200
 MAX_COLUMNS = 100
@@ -30,7 +30,9 @@ def show_structured(reply: Message) -> None:
             show_code(json.dumps({name: records}, indent=2, ensure_ascii=False), "json")
             continue
         rows = [[_cell(record.get(column)) for column in header] for record in records]
-        st.html(_table_html(name, header, rows))
+        more = f"; the first {MAX_ROWS_DRAWN} are shown" if len(rows) > MAX_ROWS_DRAWN else ""
+        caption = markup.line("table", f"{name}: {counted(len(rows), 'row')}{more}")
+        st.html(caption + sortable_table(header, rows[:MAX_ROWS_DRAWN]))
         st.download_button(
             "Download CSV",
             to_csv(header, rows),
@@ -48,15 +50,3 @@ def _cell(value: Any) -> str | float:
     if isinstance(value, dict | list | bool):
         return json.dumps(value, ensure_ascii=False)
     return "" if value is None else value
-
-
-def _table_html(name: str, header: list[str], rows: list[list[str | float]]) -> str:
-    """Plain HTML, since a data frame would have the chat page import pandas."""
-    head = "".join(f"<th>{escape(column)}</th>" for column in header)
-    body = "".join(
-        f"<tr>{''.join(f'<td>{escape(str(cell))}</td>' for cell in row)}</tr>" for row in rows[:MAX_ROWS_DRAWN]
-    )
-    more = f"; the first {MAX_ROWS_DRAWN} are shown" if len(rows) > MAX_ROWS_DRAWN else ""
-    caption = f"<caption>{escape(name)}: {counted(len(rows), 'row')}{more}</caption>"
-    table = f"<table>{caption}<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
-    return f'<div class="pn-rows" tabindex="0">{table}</div>'

@@ -27,6 +27,22 @@ def table(head: Iterable[str], rows: Iterable[str]) -> str:
     return f"<table><thead><tr>{''.join(head)}</tr></thead><tbody>{''.join(rows)}</tbody></table>"
 
 
+def sortable_table(columns: list[str], rows: list[list[Any]]) -> str:
+    """bridge.js sorts the rows, by each cell's place in the order of its column."""
+    head, body = [], [""] * len(rows)
+    for at, name in enumerate(columns):
+        values = [row[at] if at < len(row) else None for row in rows]
+        is_numeric = all(value in (None, "") or type(value) in (int, float) for value in values)
+        keys = [(value is None, value or 0 if is_numeric else str(value).casefold()) for value in values]
+        look, in_order = "pn-number" * is_numeric, sorted(keys)
+        head.append(f'<th class="{look}"><button data-sort>{escape(name or "–")}</button></th>')
+        for number, (value, key) in enumerate(zip(values, keys, strict=True)):
+            text = "" if value is None else escape(str(value))
+            body[number] += f'<td class="{look}" data-order="{in_order.index(key)}">{text}</td>'
+    whole = table(head, (f"<tr>{cells}</tr>" for cells in body))
+    return f'<div class="pn-table pn-still pn-rows" tabindex="0">{whole}</div>'
+
+
 def heading(text: str, look: str = "", tip: str = "") -> str:
     return f'<th class="{look}" title="{escape(tip)}">{escape(text)}</th>'
 
