@@ -141,18 +141,18 @@ def _blocks(file: Path) -> Iterator[list[str]]:
             raise ToolError(f"{_name(file)} is over the limit of {MAX_FILE_BYTES // 10**6} MB.")
         for text in filter(None, _document(file) if file.suffix.lower() in DOCUMENTS else _texts(file)):
             # `splitlines` also breaks at form feeds, which would put the numbers out of step with an editor's.
-            yield text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
+            yield text.removesuffix("\n").split("\n")
     except OSError as error:
         raise ToolError(f"{_name(file)} cannot be read: {error.strerror}.") from None
 
 
 def _texts(file: Path) -> Iterator[str]:
     with file.open("rb") as opened:
-        if opened.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):  # its line ends are two bytes wide
-            wide = io.TextIOWrapper(opened, "utf-16", "replace")
-            yield from iter(lambda: wide.read(BLOCK) + wide.readline(), "")
-        while data := opened.read(BLOCK) + opened.readline():
-            if (text := decode(data)) is None:
+        is_wide = opened.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)  # its line ends take two bytes
+        # As text, a block can end at any kind of line end. Latin-1 gives every byte back as it was.
+        lines = io.TextIOWrapper(opened, "utf-16" if is_wide else "latin-1", "replace")
+        while block := lines.read(BLOCK) + lines.readline():
+            if (text := block if is_wide else decode(block.encode("latin-1"))) is None:
                 raise ToolError(f"{_name(file)} is not a text file.")
             yield text
 

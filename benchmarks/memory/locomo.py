@@ -5,21 +5,27 @@ stands in one sentence are asked. Each is a branch from the same place, so that 
 """
 
 import json
+import os
 import re
 import statistics
 import time
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import Mock
 
 import click
 
 from benchmarks.memory import rig
+from pannier.chat.notes import draft_notes
 from pannier.core.messages import Message
 from pannier.documents.intake import attach
+from pannier.search.excerpts import Selection
 
 ANSWER_TOKENS = 48
 KEYS_PER_SECOND = 5
+READ_PER_SECOND = 100  # characters, as SmolLM2-1.7B reads ahead on two cores
 
 
 class Case(NamedTuple):
@@ -64,12 +70,23 @@ def prepare(chat: rig.Chat, lines: list[str], form: str) -> None:
 
 
 def type_ahead(chat: rig.Chat, text: str) -> None:
-    """Offers the draft after each word, as the page does."""
+    """Offers the draft after each key, as the page does."""
     dialogue = chat.dialogue()
-    for word in re.finditer(r"\S+\s*", text):
-        time.sleep(len(word[0]) / KEYS_PER_SECOND)
-        chat.engine.loop.call_soon_threadsafe(chat.engine.read_ahead.want, dialogue, text[: word.end()])
-    time.sleep(0.3)
+    for end in range(1, len(text) + 1):
+        chat.engine.loop.call_soon_threadsafe(chat.engine.read_ahead.want, dialogue, text[:end])
+        time.sleep(1 / KEYS_PER_SECOND)
+
+
+def as_if_typed(chat: rig.Chat, text: str) -> Selection:
+    """Returns what a slow server would have read by the time that the question is sent, without the wait."""
+    dialogue, selection = chat.dialogue(), Selection(is_sent=False)
+    for word, following in pairwise([*re.finditer(r"\S+\s*", text), None]):
+        notes = chat.engine.run(draft_notes(dialogue, text[: word.end()], chat.engine.indexer, selection=selection))
+        prompt = "\n\n".join(note.text for note in notes)
+        keys = len(following[0]) if following else 1
+        done = len(os.path.commonprefix([selection.read, prompt]))  # noqa: RUF071
+        selection.read = prompt[: done + keys * READ_PER_SECOND // KEYS_PER_SECOND]
+    return replace(selection, is_sent=True)
 
 
 @click.command(help=__doc__)
@@ -78,7 +95,7 @@ def type_ahead(chat: rig.Chat, text: str) -> None:
 @click.option("--model", default="", help="Without one, the server is scripted, and has no embedding model.")
 @click.option("--every", default=1, help="Ask only every Nth question.")
 @click.option("--wait", default=0, help="Seconds of idle time, for indexing, after a first question.")
-@click.option("--typed", is_flag=True, help="Type each question, so that the model can read ahead.")
+@click.option("--typed", is_flag=True, help="Type each question. With no model, a slow one's reading is simulated.")
 def main(data: Path, form: str, model: str, every: int, wait: int, typed: bool) -> None:
     lines, cases = load(data)
     rows = []
@@ -91,8 +108,11 @@ def main(data: Path, form: str, model: str, every: int, wait: int, typed: bool) 
             time.sleep(wait)
         for case in cases[::every]:
             chat.store.chats.move_head(dialogue.chat_id, dialogue.last_id or 0)
-            if typed:
+            if typed and model:
+                chat.wait_until_idle()
                 type_ahead(chat, case.question)
+            elif typed:
+                engine.read_ahead.selection = Mock(return_value=as_if_typed(chat, case.question))
             reply = chat.ask(case.question, ANSWER_TOKENS)
             notes = "\n".join(note.text for note in reply.notes)
             prompt = "\n".join([*(message["content"] for message in dialogue.prompt().messages), notes])

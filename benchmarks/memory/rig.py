@@ -61,6 +61,14 @@ class Chat:
             self.add([turn])
             dialogue = dialogue.at(self.conversation.chat.head_id)
 
+    def wait_until_idle(self) -> None:
+        """Does what the page does while the user reads a reply: compacts if that is due, and reads the chat ahead."""
+        dialogue = self.dialogue()
+        self.engine.loop.call_soon_threadsafe(lambda: self.engine.read_ahead.want(dialogue, after=dialogue.last_id))
+        time.sleep(0.1)
+        while dialogue.server.queue.has_background:
+            time.sleep(0.1)
+
     def ask(self, text: str, most_tokens: int) -> Message:
         """Stops the reply early, since a lower reply length would also change the budget."""
         job = self.conversation.send(text, self.settings)

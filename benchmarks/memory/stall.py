@@ -40,11 +40,8 @@ def with_pannier(model: str, *, idle: bool) -> tuple[Turns, float]:
         chat = rig.Chat(engine, model)
         turns = filled(chat, to_the_limit=not idle)
         if idle:
-            dialogue, started = chat.dialogue(), time.monotonic()
-            engine.loop.call_soon_threadsafe(lambda: engine.read_ahead.want(dialogue, after=dialogue.last_id))
-            time.sleep(1)
-            while dialogue.server.queue.has_background:
-                time.sleep(0.2)
+            started = time.monotonic()
+            chat.wait_until_idle()
             print(f"The idle work took {time.monotonic() - started:.1f} s")
         usage = chat.ask(QUESTION, 4).usage
         done = chat.dialogue().past.compaction

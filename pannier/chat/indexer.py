@@ -3,13 +3,15 @@
 import asyncio
 import contextlib
 import logging
+import threading
 from collections.abc import Callable, Coroutine, Hashable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
+from weakref import WeakSet
 
 from pannier.chat.job import Jobs
 from pannier.core.errors import PannierError
-from pannier.documents.library import Library
+from pannier.documents.library import Library, clear_out
 from pannier.search.finder import asked_part
 from pannier.servers.base import ModelInfo
 from pannier.servers.registry import Servers
@@ -22,6 +24,8 @@ T = TypeVar("T")
 BATCH_TEXTS = 8
 QUESTION_SECONDS = 1.0  # for a question's own embedding, after which its words have to do
 NEAREST = 40
+# No turn waits for long work. A few documents or passages are taken in for the question, as an attachment is.
+FEW, WAIT_SECONDS = 100, 5
 
 
 Show = Callable[[str], None]
@@ -47,8 +51,11 @@ class Indexer:
         self._libraries: dict[str, Library] = {}
         self._tasks: dict[Hashable, asyncio.Task[Any]] = {}
         self._awaited: list[asyncio.Task[None]] = []  # by a turn, so that these go on although one is running
+        self._waited_for = WeakSet[asyncio.Task[None]]()
         self._urged = asyncio.Event()
         self._progress: dict[Hashable, Progress] = {}
+        if indexes := list(home.glob("libraries/*")):
+            threading.Thread(target=clear_out, args=(indexes, home), name="pannier-clear-out", daemon=True).start()
 
     def opened(self, folder: str) -> Library | None:
         return self._libraries.get(folder)
@@ -61,15 +68,14 @@ class Indexer:
         return self._progress.get(of)
 
     async def update(self, folder: str, seconds: float | None, show: Show = _ignore) -> Library:
-        """Returns a library with its changed documents read. Past `seconds`, the rest are read in idle time.
+        """Returns a library with its changed documents read. The rest are read in idle time.
 
-        If an earlier call left some, this waits only with None, which means until all are read.
+        With None this waits for all. Otherwise it waits only for a FEW that no earlier call has waited for.
         """
         if folder not in self._libraries:
             self._libraries.setdefault(folder, await asyncio.to_thread(Library, Path(folder), self._home))
         library = self._libraries[folder]
-        if seconds is None or library not in self._progress:
-            await self._wait(library, self._start(library, lambda: self._read(library)), seconds, show)
+        await self._wait(library, self._start(library, lambda: self._read(library)), seconds, show)
         return library
 
     async def prepare(self, folder: str) -> None:
@@ -79,7 +85,7 @@ class Indexer:
         await self.embed(library.folder, library.index)
 
     async def embed(self, subject: Hashable, index: Index, seconds: float = 0, show: Show = _ignore) -> None:
-        """Gives vectors to the texts that lack them, if there is an embedding model. Returns after `seconds`."""
+        """Gives vectors to the texts that lack them, if there is an embedding model. Waits as `update` does."""
         with contextlib.suppress(PannierError):  # words have to do
             await self._wait(subject, self._start(subject, lambda: self._embed(subject, index)), seconds, show)
 
@@ -134,7 +140,7 @@ class Indexer:
         return self._tasks[key]
 
     async def _wait(self, key: Hashable, task: asyncio.Task[None], seconds: float | None, show: Show) -> None:
-        if seconds == 0:
+        if seconds == 0 or (seconds and task in self._waited_for):
             return
         self._awaited.append(task)
         self._urged.set()
@@ -142,10 +148,15 @@ class Indexer:
         try:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
-                    while not (await asyncio.wait([task], timeout=0.25))[0]:
-                        show(shown := str(self._progress.get(key, "")))
+                    while not (await asyncio.wait([task], timeout=0.05))[0]:
+                        progress = self._progress.get(key)
+                        if seconds and progress and progress.total - progress.done > FEW:
+                            return
+                        if str(progress or "") != shown:
+                            show(shown := str(progress or ""))
                     task.result()
         finally:
+            self._waited_for.add(task)
             self._awaited.remove(task)
             if shown:
                 show("")

@@ -1,12 +1,12 @@
 """What goes beside a question: passages of its files and its library, and what is recalled from earlier."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
 from pannier.chat.dialogue import Dialogue
-from pannier.chat.indexer import Indexer
+from pannier.chat.indexer import WAIT_SECONDS, Indexer
 from pannier.core.errors import PannierError
 from pannier.core.messages import Message, Note
 from pannier.core.settings import Settings
@@ -16,14 +16,11 @@ from pannier.documents.reader import Ask, Reader
 from pannier.documents.search import Located, search
 from pannier.memory import fitting, recall
 from pannier.memory.policy import load_policy
+from pannier.search.excerpts import Selection
 from pannier.search.words import terms
 from pannier.servers.base import WireMessage
 from pannier.store.attachments import File
 from pannier.store.user import User
-
-# The longest that a turn waits for documents to be read, and for a file's vectors where its words found nothing sure.
-READING_SECONDS = 5
-MEANING_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -40,13 +37,19 @@ class Hooks:
 
 
 async def add_notes(
-    question: Message, reply: Message, indexer: Indexer, hooks: Hooks, tables: Mapping[str, Note] | None = None
+    question: Message,
+    reply: Message,
+    indexer: Indexer,
+    hooks: Hooks,
+    tables: object = None,
+    selection: Selection | None = None,
 ) -> None:
-    """Sets the reply's notes. `tables` has those, by id, of the files that the model queries in place of reading."""
+    """Sets the reply's notes."""
+    selection = selection or Selection()
     dialogue = hooks.dialogue()
     asking = hooks.ask_in_chat, hooks.ask_alone
-    reader = Reader(dialogue.model, dialogue.counter, dialogue.window, *asking, hooks.progress, hooks.notice)
-    briefing = Briefing(dialogue.user.store, question, reader, tables or {})
+    reader = Reader(dialogue.model, dialogue.counter, dialogue.window, selection, *asking, hooks.progress, hooks.notice)
+    briefing = Briefing(dialogue.user.store, question, reader, dialogue.table_notes)
     if briefing.files:
         find = partial(_search_files, dialogue, briefing.searched, indexer, hooks.progress)
         await briefing.study(dialogue.past.notes, hooks.room(), find)
@@ -57,34 +60,38 @@ async def add_notes(
             reply.notes = await briefing.notes(hooks.dialogue().past.notes, hooks.room())
             await hooks.make_room(_held_back(dialogue, hooks.room()))
     if library := await _updated_library(dialogue, indexer, hooks):
-        reply.notes += await _from_library(dialogue, library, question.text, indexer, hooks.room())
+        reply.notes += await _from_library(dialogue, library, question.text, indexer, hooks.room(), reader)
     # Compaction comes first, so that what it takes out can be recalled for this very question.
     await hooks.make_room([])
     dialogue = hooks.dialogue()
-    reply.notes += await _from_memory(dialogue, question.text, reply.notes, indexer, hooks.room(), is_draft=False)
+    reply.notes += await _from_memory(dialogue, question.text, reply.notes, indexer, hooks.room(), selection)
 
 
 async def draft_notes(
-    dialogue: Dialogue, draft: str, indexer: Indexer, tables: Mapping[str, Note] | None = None
+    dialogue: Dialogue, text: str, indexer: Indexer, tables: object = None, selection: Selection | None = None
 ) -> list[Note]:
     """Returns the notes that a draft would get, as far as they can be known with no request to the chat's model."""
-    question = Message(chat_id=dialogue.chat_id, parent_id=dialogue.last_id, role="user", text=draft)
+    selection = selection or Selection(is_sent=False)
     notes: list[Note] = []
+    folder = _folder(dialogue, indexer)
+    if not text:  # what has changed in the library is then read before the question comes
+        await _if_there(folder, indexer, 0)
+        return notes
 
     def room() -> int:
-        text = "\n\n".join([*(note.text for note in notes), draft])
-        return fitting.room(dialogue.memory, [{"role": "user", "content": text}])
+        content = "\n\n".join([*(note.text for note in notes), text])
+        return fitting.room(dialogue.memory, [{"role": "user", "content": content}])
 
-    briefing = Briefing(
-        dialogue.user.store, question, Reader(dialogue.model, dialogue.counter, dialogue.window), tables or {}
-    )
+    question = Message(chat_id=dialogue.chat_id, parent_id=dialogue.last_id, role="user", text=text)
+    reader = Reader(dialogue.model, dialogue.counter, dialogue.window, selection)
+    briefing = Briefing(dialogue.user.store, question, reader, dialogue.table_notes)
     if briefing.files:
         find = partial(_search_files, dialogue, briefing.searched, indexer, None)
         await briefing.study(dialogue.past.notes, room(), find, may_ask=False)
         notes += await briefing.notes(dialogue.past.notes, room())
-    if library := indexer.opened(_folder(dialogue, indexer)):
-        notes += await _from_library(dialogue, library, draft, indexer, room())
-    return notes + await _from_memory(dialogue, draft, notes, indexer, room(), is_draft=True)
+    if library := indexer.opened(folder):
+        notes += await _from_library(dialogue, library, text, indexer, room(), reader)
+    return notes + await _from_memory(dialogue, text, notes, indexer, room(), selection)
 
 
 def _held_back(dialogue: Dialogue, room: int) -> list[WireMessage]:
@@ -106,7 +113,7 @@ async def _search_files(
     if found.is_sure or found.is_placed or len(terms(text)) < 3:
         await indexer.embed(subject, index)
         return found
-    await indexer.embed(subject, index, MEANING_SECONDS, progress)
+    await indexer.embed(subject, index, WAIT_SECONDS, progress)
     nearest = await indexer.nearest(index, text)
     return await asyncio.to_thread(search, store, files, text, nearest) if nearest else found
 
@@ -126,20 +133,20 @@ def _folder(dialogue: Dialogue, indexer: Indexer) -> str:
 async def open_library(user: User, settings: Settings, indexer: Indexer, *, update: bool = True) -> Library | None:
     """Returns the chat's library, if its folder is there. Without `update` it is as last read, and nothing waits."""
     folder = _own_folder(user, settings)
-    return await _if_there(folder, indexer) if update else indexer.opened(folder)
+    return await _if_there(folder, indexer, WAIT_SECONDS) if update else indexer.opened(folder)
 
 
-async def _if_there(folder: str, indexer: Indexer) -> Library | None:
+async def _if_there(folder: str, indexer: Indexer, seconds: float) -> Library | None:
     try:
-        return await indexer.update(folder, READING_SECONDS) if folder else None
+        return await indexer.update(folder, seconds) if folder else None
     except PannierError:
         return None
 
 
 async def _updated_library(dialogue: Dialogue, indexer: Indexer, hooks: Hooks) -> Library | None:
     if not (folder := _own_folder(dialogue.user, dialogue.settings)):
-        return await _if_there(_folder(dialogue, indexer), indexer)
-    library = await indexer.update(folder, READING_SECONDS, hooks.progress)
+        return await _if_there(_folder(dialogue, indexer), indexer, WAIT_SECONDS)
+    library = await indexer.update(folder, WAIT_SECONDS, hooks.progress)
     if progress := indexer.progress(library):
         hooks.notice(f"Only {progress.done:,} of {progress.total:,} new documents had been read for this answer.")
     else:
@@ -149,24 +156,26 @@ async def _updated_library(dialogue: Dialogue, indexer: Indexer, hooks: Hooks) -
     return library
 
 
-async def _from_library(dialogue: Dialogue, library: Library, question: str, indexer: Indexer, room: int) -> list[Note]:
+async def _from_library(
+    dialogue: Dialogue, library: Library, question: str, indexer: Indexer, room: int, reader: Reader
+) -> list[Note]:
     is_own = bool(_own_folder(dialogue.user, dialogue.settings))
     found = await asyncio.to_thread(library.search, question, await indexer.nearest(library.index, question))
     # The file tools' folder was not given to answer from, so it takes a better match.
     if found.is_match if is_own else found.is_fair and len(terms(question)) > 1:
-        return library.notes(found, dialogue.counter, dialogue.window, room)
+        return library.notes(found, reader, room)
     return [Note(source="attached", label="The library has no passage on this.", text="")] * is_own
 
 
 async def _from_memory(
-    dialogue: Dialogue, question: str, beside: list[Note], indexer: Indexer, room: int, is_draft: bool
+    dialogue: Dialogue, question: str, beside: list[Note], indexer: Indexer, room: int, selection: Selection
 ) -> list[Note]:
     memory, store, notes = dialogue.memory, dialogue.user.store, []
     if memory.past.compaction.id:
         index = store.indexes.compacted(memory.chat_id, memory.past.compaction)
         nearest, spent = await indexer.nearest(index, question), sum(dialogue.counter.text(one.text) for one in beside)
-        notes += await asyncio.to_thread(recall.recall, memory, question, room, nearest, spent)
-        if not is_draft:
+        notes += await asyncio.to_thread(recall.recall, memory, question, room, nearest, spent, selection)
+        if selection.is_sent:
             await indexer.embed((dialogue.user.id, memory.chat_id, "messages"), index)
     chat = store.chats.get(memory.chat_id)
     # Checks and API requests run in unlisted chats, and must not depend on what the user said elsewhere.
@@ -180,6 +189,6 @@ async def _from_memory(
         ]
     room -= sum(dialogue.counter.text(note.text) for note in notes)
     nearest = await indexer.nearest(wanted.messages, wanted.subject)
-    if not is_draft:
+    if selection.is_sent:
         await indexer.embed(dialogue.user.id, wanted.messages)
     return notes + await asyncio.to_thread(recall.recall_chats, memory, wanted, nearest, room)

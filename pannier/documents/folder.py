@@ -9,14 +9,19 @@ from pathlib import Path
 from pannier.core import paths
 
 _KEY_NAME = re.compile(
-    r"id_(?:rsa|dsa|ecdsa|ed25519).*(?<!\.pub)|.*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|keytab|env|ovpn|tfstate|tfvars)"
+    r"id_(?:rsa|dsa|ecdsa|ed25519).*(?<!\.pub)|env|.*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|keytab|env|ovpn|tfstate|tfvars)"
     r"|(?:.*[-_. ])?(?:credentials?|secrets?|passwords?|tokens?|(?:api|access)[-_ ]?keys?|service[-_]?account"
     r"|kubeconfig|client_secret.*|netrc|pgpass|htpasswd)(?:\.(?:json|ya?ml|toml|ini|cfg|conf|xml|txt|csv|properties))?",
     re.I,
 )
 _KEY_TEXT = re.compile(
     rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY|PuTTY-User-Key-File-|AGE-SECRET-KEY-1|(?i:aws_secret_access_key) *= *[\w/+]{40}"
-    rb'|"(?:client_secret|refresh_token)" *: *"[^"\s]{20}'
+    rb'|"(?:client_secret|refresh_token)" *: *"[^"\s]{20}|Secret access key\r?\n|client-key-data: *\S{20}'
+    rb'|"auths" *: *\{\s*"'
+)
+# What a copy of a key file, or its variant for one stage, adds to the name.
+_COPY_MARK = re.compile(
+    r" ?\(\d+\)|[ -]+copy|\.(?:bak|backup|old|orig|local|dev|prod|production|staging|test)\b|~$", re.I
 )
 KEY_SEARCH_BYTES = 100_000
 KEY_REFUSAL = "may hold keys or passwords, so it is not read."
@@ -24,7 +29,7 @@ KEY_REFUSAL = "may hold keys or passwords, so it is not read."
 
 def is_key_file(file: Path) -> bool:
     """Goes by the name, and by the start of the content, since a key can be called anything."""
-    if _KEY_NAME.fullmatch(file.name) or _KEY_NAME.fullmatch(file.resolve().name):
+    if any(_KEY_NAME.fullmatch(_COPY_MARK.sub("", name)) for name in (file.name, file.resolve().name)):
         return True
     with file.open("rb") as opened:
         # Without its zero bytes, UTF-16 reads as ASCII.

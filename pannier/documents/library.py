@@ -3,7 +3,9 @@
 import hashlib
 import logging
 import os
-from collections.abc import Mapping
+import shutil
+from collections.abc import Iterable, Mapping
+from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -16,8 +18,8 @@ from pannier.core.text import storable
 from pannier.documents import intake, wording
 from pannier.documents.content import Content, Unreadable
 from pannier.documents.folder import KEY_REFUSAL, is_key_file, walk
+from pannier.documents.reader import Reader
 from pannier.documents.search import choose_passages, subject
-from pannier.prompts.tokens import Counter
 from pannier.search.finder import Found, find
 from pannier.store import Store
 from pannier.store.attachments import File
@@ -48,9 +50,11 @@ class Library:
         if not self.folder.is_dir():
             raise PannierError(f"The library's folder {self.folder.name} is not there; choose another, or none.")
 
+    def close(self) -> None:
+        self._store.close()
+
     def scan(self) -> dict[str, Path]:
         """Forgets the documents that changed or went, and returns those to read, by their ids."""
-        self._check()
         found = (one for one in walk(self.folder, self.folder) if not one[0].lower().endswith(_NOT_DOCUMENTS))
         present = {
             _digest(f"{path}\0{facts.st_size}\0{facts.st_mtime_ns}\0{facts.st_ctime_ns}"): path
@@ -62,6 +66,7 @@ class Library:
                 self._store.attachments.remove(self.files[file_id])
             self.files = {one: file for one, file in self.files.items() if one not in gone}
             self.index = self._store.indexes.all_files()
+        self._check()
         return {one: Path(path) for one, path in present.items() if one not in self.files}
 
     def add(self, file_id: str, path: Path) -> None:
@@ -88,11 +93,11 @@ class Library:
     def search(self, question: str, nearest: Mapping[int, float]) -> Found:
         return find(self.index, subject(question), nearest)
 
-    def notes(self, found: Found, counter: Counter, window: int, room: int) -> list[Note]:
-        """Returns a note for each document that is cited, best first."""
+    def notes(self, found: Found, reader: Reader, room: int) -> list[Note]:
+        """Returns a note for each document that is cited."""
         files = self.files
         cited = [one for one in dict.fromkeys(hit.source for hit in found.hits) if one in files][:CITED_DOCUMENTS]
-        chosen = choose_passages([hit for hit in found.hits if hit.source in cited], counter, window, room)
+        chosen = choose_passages([hit for hit in found.hits if hit.source in cited], reader, room)
         notes = [wording.cited(files[one], passages) for one, passages in chosen.items()]
         for note in notes:  # as when a tool reads the same file
             note.text = redact(note.text)
@@ -108,6 +113,19 @@ class Library:
             best = list(dict.fromkeys(hit.source for hit in find(index, subject(question), {}).hits))[:limit]
             tables = {one: tables[one] for one in best}
         return [self.folder / name for name in sorted(tables.values())]
+
+
+def clear_out(indexes: Iterable[Path], home: Path) -> None:
+    """An index is a copy of the text. It must not outlive its folder or a document, even if no chat uses it again."""
+    for index in indexes:
+        with suppress(PannierError, OSError):
+            with closing(Store(index)) as store:
+                chat = store.chats.get(_CHAT_ID)
+            if chat and Path(chat.title).is_dir():
+                with closing(Library(Path(chat.title), home)) as library:
+                    library.scan()
+            elif chat:
+                shutil.rmtree(index)
 
 
 def read_document(path: Path) -> Content:

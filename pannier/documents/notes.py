@@ -100,7 +100,7 @@ class Briefing:
             if (file in self._fresh or file in self._named) and all(hit.source != file.id for hit in hits):
                 hits += opening_hits(self._attachments, file)
         wanted = {hit.source for hit in hits}
-        chosen = choose_passages(hits, self._reader.counter, self._reader.window, self._left, self._found.is_placed)
+        chosen = choose_passages(hits, self._reader, self._left, self._found.is_placed)
         return {
             file: self._part(file, chosen.get(file.id, []))
             if file.id in chosen or file.id not in wanted

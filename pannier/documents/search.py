@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from pannier.prompts.tokens import Counter
-from pannier.search.finder import Entry, Found, Hit, asked_part, excerpts, find, opening
+from pannier.documents.reader import Reader
+from pannier.search.finder import Entry, Found, Hit, asked_part, find, opening
 from pannier.search.passages import Passage
 from pannier.search.words import keywords, words
 from pannier.store import Store
@@ -15,6 +15,7 @@ from pannier.store.attachments import Attachments, File
 # A laptop reads some 30 tokens a second, so a few good sentences beat a full window. One who raises the context size
 # past the usual has a faster machine.
 PASSAGE_TOKENS, WINDOW_SHARE = 340, 1 / 25
+TYPED_SHARE = 0.8  # of those, what a typed question waits for if it has not been read ahead
 PLACE_TOKENS = 800  # for pages or lines that were asked for
 FRAME_TOKENS, CAPTION_TOKENS = 40, 7  # what a note says around a file's passages, and above each
 MAX_PLACES = 8
@@ -80,19 +81,21 @@ def opening_hits(attachments: Attachments, file: File) -> list[Hit]:
 
 
 def choose_passages(
-    hits: Sequence[Hit], counter: Counter, window: int, room: int, is_placed: bool = False
+    hits: Sequence[Hit], reader: Reader, room: int, is_placed: bool = False
 ) -> dict[str, list[Passage]]:
-    """Returns the passages to send of each file, by its id: the best that fit, in the file's order."""
-    budget = max(PASSAGE_TOKENS, int(window * WINDOW_SHARE), PLACE_TOKENS * is_placed)
-    headers = {hit.source: counter.text(hit.passage.header) for hit in hits}
+    """Returns the passages to send of each file, by its id: the best that fit."""
+    budget, count = (
+        max(PASSAGE_TOKENS, int(reader.window * WINDOW_SHARE), PLACE_TOKENS * is_placed),
+        reader.counter.text,
+    )
     sources: list[str] = []
-    for source, header in headers.items():  # best first, while the room holds their frames and a sentence of each
-        if room - header - FRAME_TOKENS >= FRAME_TOKENS * (len(sources) + 1):
+    # Best first, while the room holds their frames and a sentence of each.
+    for source, header in {hit.source: hit.passage.header for hit in hits}.items():
+        if room - count(header) - FRAME_TOKENS >= FRAME_TOKENS * (len(sources) + 1):
             sources.append(source)
-            room -= header + FRAME_TOKENS
+            room -= count(header) + FRAME_TOKENS
+    hits, least = [hit for hit in hits if hit.source in sources], budget if is_placed else int(budget * TYPED_SHARE)
     chosen: dict[str, list[Passage]] = defaultdict(list)
-    for hit in excerpts(
-        [hit for hit in hits if hit.source in sources], counter.text, min(budget, room), CAPTION_TOKENS
-    ):
+    for hit in reader.selection.choose(hits, count, min(budget, room), CAPTION_TOKENS, least):
         chosen[hit.source].append(hit.passage)
-    return {source: chosen[source] for source in sources if source in chosen}
+    return chosen

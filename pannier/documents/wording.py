@@ -53,10 +53,10 @@ def part(file: File, new: Sequence[Passage], held: Sequence[Passage], is_guess: 
     sources = [f"from {_places(file, new)}"] if new else []
     sources += [f"from {_places(file, held)} in an earlier message"] if held else []
     label = f"the model got only part of its {size}: text {', and '.join(sources)}"
-    intro = f"Only these parts are shown. Say which {file.unit} you use."
-    if is_guess:
-        label, intro = f"{label}, a loose match", f"{intro} If they do not hold the answer, say so."
-    return _note(file, label, f"{intro}\n\n{quote(file, new)}" if new else "")
+    body = f"Only these parts are shown. Say which {file.unit} you use.\n\n{quote(file, new)}"
+    if is_guess:  # said last, as it changes while the question is typed
+        label, body = f"{label}, a loose match", f"{body}\n\nIf these parts do not hold the answer, say so."
+    return _note(file, label, body if new else "")
 
 
 def cited(file: File, passages: Sequence[Passage]) -> Note:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from pannier.core.messages import Call, Note
+from pannier.core.messages import PINS_HEADING, Call, Note
 from pannier.memory.statements import retold
 from pannier.prompts.prompt import PastTurn, Prompt, PromptBuilder
 from pannier.prompts.tokens import MESSAGE_TOKENS
@@ -38,7 +38,7 @@ class Past:
             for pin in self.pins
             if not pin.message_id or pin.message_id in self.skipped or self.compaction.covers(pin.message_id)
         ]
-        return "\n".join(["Pinned, to keep in mind:", *lines]) if lines else ""
+        return "\n".join([PINS_HEADING, *lines]) if lines else ""
 
     @property
     def summary_text(self) -> str:

@@ -9,7 +9,8 @@ from pannier.core.messages import Note
 from pannier.core.text import shorten
 from pannier.memory.past import Memory
 from pannier.memory.statements import is_personal, is_request, is_told, retold
-from pannier.search.finder import Hit, asked_part, excerpts, find, opening
+from pannier.search.excerpts import Selection, excerpts
+from pannier.search.finder import Hit, asked_part, find, opening
 from pannier.search.passages import Passage
 from pannier.search.words import terms
 from pannier.store.indexes import MessageIndex
@@ -19,6 +20,7 @@ OPENING = "Earlier I told you:"
 CLOSING = "If that helps, answer with the exact details from it:"
 # Every recalled token is read before the first token of the answer.
 MAX_TOKENS = 350
+TYPED_TOKENS = 100  # what a typed question waits for, if it has not been read ahead
 TOLD_TOKENS = 100  # for what the user stated, however much files take
 OPENING_TOKENS, QUOTE_TOKENS = 20, 4
 LISTED_CHATS = 4
@@ -54,8 +56,10 @@ class OtherChats(NamedTuple):
     is_dated: bool
 
 
-def recall(memory: Memory, question: str, room: int, nearest: Mapping[int, float], spent: int = 0) -> list[Note]:
-    """Returns at most one note. It keeps the chat's order, so that a correction follows what it corrects.
+def recall(
+    memory: Memory, question: str, room: int, nearest: Mapping[int, float], spent: int, selection: Selection
+) -> list[Note]:
+    """Returns at most one note.
 
     Args:
         spent: The tokens of files that already stand beside the question. They count against recall's own.
@@ -78,7 +82,8 @@ def recall(memory: Memory, question: str, room: int, nearest: Mapping[int, float
         hits = [hit for hit in hits if hit.score >= 1 or is_told(hit.passage)]
     if MAX_TOKENS - spent < TOLD_TOKENS:
         hits = [hit for hit in hits if found.is_sure and is_told(hit.passage)]
-    chosen = _choose(memory, hits, min(room, max(MAX_TOKENS - spent, TOLD_TOKENS)))
+    budget = _budget(memory, min(room, max(MAX_TOKENS - spent, TOLD_TOKENS)))
+    chosen = selection.choose(hits, memory.builder.counter.text, budget, QUOTE_TOKENS, TYPED_TOKENS)
     label = shorten(" · ".join(hit.passage.text for hit in chosen), 200)
     return [Note(source="recalled", label=label, text=f"{_retold(chosen)}\n{CLOSING}")] if chosen else []
 
@@ -105,7 +110,9 @@ def recall_chats(memory: Memory, wanted: OtherChats, nearest: Mapping[int, float
     # Outside English, a question with no subject still has a few words that seem to be one.
     if not hits and len(terms(subject)) <= FILLER_WORDS * is_dated:
         hits = opening(index.around(index.openings(LISTED_CHATS)))
-    chosen, notes = _choose(memory, hits, room - LISTED_CHATS * OPENING_TOKENS, LISTED_CHATS), []
+    chats, notes = list(dict.fromkeys(hit.source for hit in hits))[:LISTED_CHATS], []
+    budget = _budget(memory, room - LISTED_CHATS * OPENING_TOKENS)
+    chosen = excerpts([hit for hit in hits if hit.source in chats], memory.builder.counter.text, budget, QUOTE_TOKENS)
     for chat_id in dict.fromkeys(hit.source for hit in chosen):
         own = [hit for hit in chosen if hit.source == chat_id]
         chat, message = memory.store.chats.get(chat_id), memory.store.messages.get(own[0].passage.first)
@@ -113,7 +120,8 @@ def recall_chats(memory: Memory, wanted: OtherChats, nearest: Mapping[int, float
             day = date.fromtimestamp(message.created)
             ago = {0: "today", 1: "yesterday"}.get((date.today() - day).days, f"on {day}")
             text = f"From another chat of ours {ago}:\n{_retold(own)}"
-            notes.append(Note(source="recalled", label=f"From your chat “{chat.title}”, {day:%d %b %Y}", text=text))
+            label = f"From your chat “{chat.title}”, {day:%d %b %Y}"
+            notes.append(Note(source="recalled", label=label, text=text, chat_id=chat_id))
     nothing = "A search of our other chats found nothing on this."
     return notes or [Note(source="recalled", label="Your other chats were searched: nothing found", text=nothing)]
 
@@ -123,12 +131,15 @@ def _trust(sentence: Passage) -> float:
     return 1.1 if is_told(sentence) and is_personal(sentence) else 1
 
 
-def _choose(memory: Memory, hits: Sequence[Hit], room: int, chats: int = 1) -> list[Hit]:
-    sources = list(dict.fromkeys(hit.source for hit in hits))[:chats]
-    budget = min(room, MAX_TOKENS, memory.builder.window // 5) - OPENING_TOKENS
-    count = memory.builder.counter.text
-    return excerpts([hit for hit in hits if hit.source in sources], count, budget, QUOTE_TOKENS)
+def _budget(memory: Memory, room: int) -> int:
+    return min(room, MAX_TOKENS, memory.builder.window // 5) - OPENING_TOKENS
 
 
 def _retold(hits: Sequence[Hit]) -> str:
-    return retold([(hit.passage.header, f'"{hit.passage.text.strip()}"') for hit in hits], OPENING, " ")
+    """What was read ahead is not in the chat's order, and an old statement must not pass for a correction."""
+    lines, newest = [], 0
+    for passage in (hit.passage for hit in hits):
+        is_older = is_told(passage) and passage.first < newest
+        lines.append((passage.header, f'{"Before that: " * is_older}"{passage.text.strip()}"'))
+        newest = max(newest, passage.first * is_told(passage))
+    return retold(lines, OPENING, " ")

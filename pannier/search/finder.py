@@ -27,7 +27,7 @@ BY_WORDS, BY_MEANING = 20, 8  # texts that are looked at closely
 # The share of a word's weight that a sentence next to it gets, and the characters over which that falls to nothing.
 AFTER, AFTER_REACH = 0.9, 700
 BEFORE, BEFORE_REACH = 0.7, 500
-MEANING_WEIGHT = 1.0
+QUESTION_WEIGHT = 0.7  # a sentence that asks has the words of a question, and seldom its answer
 # In share of the question's words, or in closeness. A weak share counts if the index knows most of the other words.
 SURE, FAIR, WEAK = 0.5, 0.4, 0.2
 # A sentence is sent if it has this share of the best one's score, and up to RISE more if that is a full match.
@@ -118,7 +118,8 @@ def find(
         credits = _credits([sentence for _, sentence in parts], weights, run[0])
         for (entry, sentence), credit in zip(parts, credits, strict=True):
             place += 1
-            score = credit / whole + MEANING_WEIGHT * (nearest.get(entry.id, least) - least)
+            score = credit / whole + nearest.get(entry.id, least) - least
+            score *= QUESTION_WEIGHT if sentence.text.rstrip().endswith(("?", "？", "؟")) else 1
             if score > 0 and sentence.text.strip() and (factor := trust(sentence)):
                 hits.append(Hit(place, entry.source, sentence, score * factor))
                 best_share = max(best_share, credit / whole)
@@ -228,36 +229,3 @@ def opening(entries: Iterable[Entry]) -> list[Hit]:
         for at, sentence in enumerate(_split(entry))
     ]
     return sorted(hits, key=lambda hit: -hit.score)
-
-
-def excerpts(hits: Iterable[Hit], count: Callable[[str], int], budget: int, overhead: int) -> list[Hit]:
-    """Takes the best hits while their tokens fit, and joins neighbours. Returns them in reading order.
-
-    Args:
-        overhead: The tokens around each excerpt.
-    """
-    taken: dict[tuple[str, int], Hit] = {}
-    seen: set[tuple[str, str]] = set()
-    for hit in hits:
-        beside = [taken.get((hit.source, hit.place + step)) for step in (-1, 1)]
-        joins = sum(one is not None and one.passage.header == hit.passage.header for one in beside)
-        size = count(hit.passage.text) + overhead * (1 - joins)
-        if size <= budget and (hit.source, hit.passage.text.strip()) not in seen:
-            taken[hit.source, hit.place], budget = hit, budget - size
-            seen.add((hit.source, hit.passage.text.strip()))
-    joined: list[Hit] = []
-    for _, hit in sorted(taken.items()):
-        if joined and _goes_on(joined[-1], hit):
-            before = joined.pop()
-            passage = before.passage._replace(last=hit.passage.last, text=before.passage.text + hit.passage.text)
-            hit = hit._replace(passage=passage, score=max(before.score, hit.score))
-        joined.append(hit)
-    return joined
-
-
-def _goes_on(hit: Hit, following: Hit) -> bool:
-    return (hit.source, hit.place + 1, hit.passage.header) == (
-        following.source,
-        following.place,
-        following.passage.header,
-    )

@@ -19,5 +19,4 @@ def send(conversation, settings):
 def patient(monkeypatch):
     """On a busy machine, a turn would go on without the documents or the question's vector."""
     monkeypatch.setattr("pannier.chat.indexer.QUESTION_SECONDS", 60)
-    monkeypatch.setattr("pannier.chat.notes.READING_SECONDS", 60)
-    monkeypatch.setattr("pannier.chat.notes.MEANING_SECONDS", 60)
+    monkeypatch.setattr("pannier.chat.notes.WAIT_SECONDS", 60)

@@ -1,15 +1,21 @@
 import io
+import shutil
 import threading
+from contextlib import closing
 from dataclasses import replace
 
 import docx
 import pytest
 
 from pannier.chat.conversation import Conversation
+from pannier.chat.indexer import FEW
 from pannier.chat.notes import draft_notes
 from pannier.core import secrets
 from pannier.core.settings import Options
+from pannier.documents import library
+from pannier.documents.folder import is_key_file
 from pannier.engine import Engine
+from pannier.search.excerpts import Selection
 from pannier.store.user import Published, User
 from pannier.tools.gate import run_by_hand
 from tests.documents.samples import text_file
@@ -52,6 +58,14 @@ def test_a_library_cites_its_passages_and_follows_changes(ask, ollama, folder):
     assert "is not there" in ask(HOTEL, library=str(folder / "gone")).error
 
 
+@pytest.mark.parametrize(
+    "name", ["Credentials (1).json", "secrets.prod.yaml", "prod.env.bak", "env.local", "rootkey.csv"]
+)
+def test_a_copy_of_a_key_file_is_one_too(tmp_path, name):
+    (tmp_path / name).write_text("Access key ID,Secret access key\r\nA,B" if "csv" in name else "x")
+    assert is_key_file(tmp_path / name)
+
+
 def test_a_known_secret_in_a_document_is_hidden(ask, ollama, folder, monkeypatch):
     monkeypatch.setattr(secrets, "_spellings", [])
     secrets.remember("sk-4f9a8b77c1")
@@ -73,7 +87,7 @@ def test_a_draft_gets_the_notes_of_its_turn_and_asks_nothing(engine, ollama, con
     last = send("Hello", {"long.txt": text_file(900, {300: "The zeppelin is moored."})}, library=str(folder))
     asked = len(ollama.requests)
     dialogue = engine.run(engine.dialogue(engine.owner, conversation.chat_id, last.id, settings))
-    notes = engine.run(draft_notes(dialogue, question, engine.indexer))
+    notes = engine.run(draft_notes(dialogue, question, engine.indexer, selection=Selection()))
     assert len(ollama.requests) == asked and "4711" in notes[-1].text
     ollama.say("Topic: nothing")
     assert send(question, library=str(folder)).notes == notes
@@ -92,7 +106,7 @@ def test_meaning_finds_what_words_miss_and_indexing_holds_up_no_reply(engine, as
 
 
 def test_the_file_tools_folder_is_searched_and_its_keys_are_refused(ollama, settings, folder):
-    (folder / "big.log").write_text("".join(f"entry {number}\n" for number in range(1, 200_001)))
+    (folder / "big.log").write_text("".join(f"entry {number}\r" for number in range(1, 200_001)))
     with Engine(Options(files=folder)) as engine:
         tools = {tool.name: tool for tool in engine.run(engine.toolbox.offered(engine.owner, settings))}
 
@@ -112,3 +126,34 @@ def test_the_file_tools_folder_is_searched_and_its_keys_are_refused(ollama, sett
         assert conversation.send("What is the capital of Peru?", settings).wait(60).notes == []
         namesake = replace(tools["search_files"], key="")  # as an API client may bring
         assert conversation.send(HOTEL, settings, tools=[namesake]).wait(60).notes == []
+
+
+def test_no_reply_waits_for_many_new_documents(ask, engine, folder, monkeypatch):
+    release, read = threading.Event(), library.read_document
+    monkeypatch.setattr(library, "read_document", lambda path: release.wait(60) and read(path))
+    monkeypatch.setattr("pannier.chat.notes.WAIT_SECONDS", 600)
+    for number in range(FEW):
+        (folder / f"{number}.txt").write_text("Nothing.")
+    assert "Only 0 of 105 new documents" in ask(HOTEL, library=str(folder)).notices[0]
+    release.set()
+    until(
+        lambda: (
+            engine.indexer.opened(str(folder)).files and not engine.indexer.is_at(engine.indexer.opened(str(folder)))
+        )
+    )
+    assert "140 euros" in ask(HOTEL, library=str(folder)).notes[0].text
+
+
+def test_the_index_keeps_no_text_of_a_deleted_document_or_folder(home, folder):
+    def stored():
+        return b"".join(file.read_bytes() for file in home.glob("libraries/*/*"))
+
+    with closing(library.Library(folder, home)) as opened:
+        for new in opened.scan().items():
+            opened.add(*new)
+    (folder / "travel.docx").unlink()
+    library.clear_out(home.glob("libraries/*"), home)
+    assert b"cellar code" in stored() and b"140 euros" not in stored()
+    shutil.rmtree(folder)
+    with Engine():
+        until(lambda: not list(home.glob("libraries/*")))

@@ -1,8 +1,10 @@
 import pytest
 
+from pannier.chat.notes import draft_notes
 from pannier.core.messages import Message
 from pannier.documents.intake import attach
 from pannier.memory.details import find_details, missing_from
+from pannier.search.excerpts import Selection
 from tests.memory.chats import Chatter, text_of
 from tests.support.app import until
 from tests.support.scripted import embed, embedding_model
@@ -96,6 +98,23 @@ def test_a_correction_follows_what_it_corrects(chat):
     chat.fill(40)
     text = recalled(chat, "What is my locker code?")
     assert text.index("4471") < text.index("9902")
+
+
+def test_what_was_read_while_typing_stays_first_and_the_best_match_joins_it(chat):
+    chat.add(*((f"My garden has {number} beds of tulips by the long south wall.", "Noted.") for number in range(30)))
+    chat.add(("My garden shed has the code 4471.", "Noted."))
+    chat.fill(40)
+    chat.ask("Hello")
+    dialogue, selection = chat.dialogue(), Selection(is_sent=False)
+
+    def typed(text):
+        return chat.engine.run(draft_notes(dialogue, text, chat.engine.indexer, selection=selection))[0].text
+
+    selection.read = typed("Which garden tulips")[:500]
+    assert "4471" not in selection.read
+    selection.is_sent = True
+    sent = typed("Which garden tulips, and which shed?")
+    assert sent.startswith(selection.read[:400]) and "4471" in sent and len(sent) < 1000
 
 
 def test_nothing_comes_from_another_branch_or_chat(chat, engine, ollama):

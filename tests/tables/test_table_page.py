@@ -17,7 +17,7 @@ def test_a_question_on_a_table_shows_the_query_and_its_result(ollama, start_app,
 
     page.reload()
     expect(page.get_by_text("can query its 4 rows. The header is row 3. Left out as a total: row 8.")).to_be_visible()
-    expect(page.get_by_test_id("stDataFrame")).to_be_visible()
+    expect(page.locator("[class*=st-key-output_] table")).to_contain_text("Oslo")
     expect(page.get_by_test_id("stVegaLiteChart")).to_be_visible()
     with page.expect_download() as download:
         page.get_by_test_id("stDownloadButton").first.click()
