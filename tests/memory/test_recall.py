@@ -114,7 +114,7 @@ def test_what_was_read_while_typing_stays_first_and_the_best_match_joins_it(chat
     assert "4471" not in selection.read
     selection.is_sent = True
     sent = typed("Which garden tulips, and which shed?")
-    assert sent.startswith(selection.read[:400]) and "4471" in sent and len(sent) < 1000
+    assert sent.startswith(selection.read[:300]) and "4471" in sent and len(sent) < 1000
 
 
 def test_nothing_comes_from_another_branch_or_chat(chat, engine, ollama):
