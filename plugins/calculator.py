@@ -20,6 +20,8 @@ SHOWN_DIGITS = 15
 PI = Decimal("3.1415926535897932384626433832795028841971693993751058209749445923078164062862089986280348253421170679")
 NUMBER = r"(?<![\w.])(\d+\.?\d*|\.\d+)"
 TRAPS = [decimal.Overflow, decimal.Underflow, decimal.DivisionByZero, decimal.InvalidOperation]
+# People mean these in two ways, so the result says which was taken.
+READINGS = {r"\b(sin|cos|tan)\(-?[\d.]*[1-9][\d.]*\)": "in radians", r"\blog\([^,]*$": "log is to base e"}
 SPELLINGS = str.maketrans({"^": "**", "×": "*", "÷": "/", "−": "-", "π": "pi"})
 
 
@@ -54,7 +56,9 @@ def calculate(expression: str) -> str:
         if rounded:
             context.prec = max(SHOWN_DIGITS, value.adjusted() + 3) if value.adjusted() < 30 else SHOWN_DIGITS
         value = (value + 0).normalize()
-    return f"{expression} = {value:{'f' if -20 < value.adjusted() < context.prec else 'e'}}{' (rounded)' * rounded}"
+    notes = ["rounded"] * rounded + [note for form, note in READINGS.items() if re.search(form, expression)]
+    shown = f"{expression} = {value:{'f' if -20 < value.adjusted() < context.prec else 'e'}}"
+    return f"{shown} ({', '.join(notes)})" if notes else shown
 
 
 def _evaluate(expression: str) -> Decimal:
@@ -62,7 +66,7 @@ def _evaluate(expression: str) -> Decimal:
     text = re.sub(rf"(?i){NUMBER} ?% ?of\b", r"_share(\1) **", text)
     text = re.sub(rf"(?<=\*) ?{NUMBER} ?%(?= ?(?:\)|$))|{NUMBER} ?%(?= ?\*)", r"(\1\2 / 100)", text)
     # max(1,000), 10% + 5 and 15% (200) would be misread, and Python ignores what follows a #.
-    if re.search(r"(?<![\d.])\d{1,3},\d{3}(?!\d)|% ?[-+]|\S%[ (a-z]|#", text):
+    if re.search(r"(?<![\d.])\d{1,3},\d{3}(?!\d)|% ?[-+]|\S%[ (a-z]|% ?\([\d.]+\)|#", text):
         raise SyntaxError
     functions = FUNCTIONS | {"_share": lambda percent: Share(percent / 100)}
     evaluator = SimpleEval(operators=OPERATORS, functions=functions, names=_constant)
@@ -92,7 +96,15 @@ def _sure(value: Decimal) -> Decimal:
 
 
 def _add(left: Decimal, right: Decimal) -> Decimal:
-    return Decimal(0) if _sure(left) == -_sure(right) else left + right
+    if _sure(left) != -_sure(right):
+        return left + right
+    if decimal.getcontext().flags[decimal.Inexact] and left.adjusted() > SURE_DIGITS - 2 * SHOWN_DIGITS:
+        raise ToolError(f"That difference is lost in rounding to {SURE_DIGITS} digits.")
+    return Decimal(0)
+
+
+def _ln(number: Decimal) -> Decimal:
+    return Decimal(0) if _sure(number) == 1 else number.ln()
 
 
 def _sin(angle: Decimal) -> Decimal:
@@ -172,10 +184,10 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "min": min,
     "max": max,
     "exp": Decimal.exp,
-    "ln": Decimal.ln,
-    "log": lambda x, base=None: x.ln() / base.ln() if base is not None else x.ln(),
-    "log2": lambda x: x.ln() / Decimal(2).ln(),
-    "log10": Decimal.log10,
+    "ln": _ln,
+    "log": lambda x, base=None: _ln(x) / _ln(base) if base is not None else _ln(x),
+    "log2": lambda x: _ln(x) / Decimal(2).ln(),
+    "log10": lambda x: _sure(x).log10(),
     "factorial": _factorial,
     "sin": _sin,
     "cos": _cos,

@@ -11,7 +11,7 @@ calculate = runpy.run_path(str(SHIPPED / "calculator.py"))["calculate"]
 
 
 def value(expression):
-    return calculate(expression).split(" = ")[1].removesuffix(" (rounded)")
+    return calculate(expression).split(" = ")[1].split(" (")[0]
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ def value(expression):
         "10 % OF 20% of (40 + 10)": "1",
         "200 * 15%": "30",
         "15% * 200": "30",
-        "7%3 + 7 % (3)": "2",
+        "7%3 + 7 % (1 + 2)": "2",
         "floor(1/3 * 3)": "1",
         "ceil(sqrt(2)^2)": "2",
         "log(1000, 10) // 1": "3",
@@ -42,6 +42,7 @@ def test_percentages_bind_tightly_and_rounding_noise_decides_nothing(expression,
     "expression",
     [
         *("15% (200)", "15%(200)", "15% 200", "15% sqrt(4)", "100 + 10%", "2 # 3", "asin(2)"),
+        *("15 % (200)", "10^100 + 1 - 10^100", "1 / ln(sin(pi/2))"),
         *("tan(pi/2)", "tan(-3*pi/2)", "tan(asin(1))", "tan(90 * pi / 180)", "1/sin(pi)", "1/(sqrt(2)^2 - 2)"),
     ],
 )
@@ -70,6 +71,8 @@ def test_the_calculator_is_exact_or_says_that_it_rounded(shipped):
         "round(2.675, 2)": "2.68",
         "sqrt(144) + max(1, 2) + factorial(3)": "20",
         "log(8, 2)": "3 (rounded)",
+        "sin(30)": "-0.988031624092862 (rounded, in radians)",
+        "log(100)": "4.60517018598809 (rounded, log is to base e)",
         "sin(pi)": "0 (rounded)",
         "2 * pi": "6.28318530717959 (rounded)",
         "7**200": "1.04618382913144e+169 (rounded)",
