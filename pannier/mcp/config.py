@@ -41,7 +41,11 @@ def parse_config(text: str, what: str = "The pasted config") -> Entries:
     for name, entry in entries.items():
         if not name.strip() or not isinstance(entry, dict):
             raise PannierError(f'{what} must give each server a name and an object with its "command" or "url".')
-    return {name: entry for name, entry in entries.items() if entry.get("disabled") is not True}
+    return {name: entry for name, entry in entries.items() if not _is_off(entry)}
+
+
+def _is_off(entry: dict[str, Any]) -> bool:
+    return str(entry.get("disabled")).lower() in ("true", "1") or str(entry.get("enabled")).lower() in ("false", "0")
 
 
 def _check_size(size: int, what: str) -> None:

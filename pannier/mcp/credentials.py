@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from pannier.mcp.spec import Spec
 
 _SECRET_NAME = re.compile(
-    r"(key|token|secret|pass(word|wd|phrase|code)?|pwd|credentials?|cookie|signature|authorization|bearer)(?![a-z])"
+    r"((?<!mon|hot)key|token|secret|(?<!by)pass(word|wd|phrase|code)?|pwd|credentials?|cookie|signature|authorization|bearer)(?![a-z])"
     r"|(?<![a-z])(auth|pat|sig|pin|pw)(?![a-z])",
     re.IGNORECASE,
 )
@@ -20,7 +20,9 @@ _SECRET_NAME = re.compile(
 _PUBLIC_NAME = re.compile(
     r"((?<![a-z])id|(?-i:Id)|host|port|user|name|email|path|file|dir|folder|root|ur[li]|endpoint|type|mode|method"
     r"|provider|model|region|bucket|database|project|account|tenant|workspace|branch|commit|version|sha\d*"
-    r"|(project|space|public|primary|partition)[_-]?key)$",
+    r"|server|domain|issuer|audience|scopes?|policy|format|algorithm|field|column|prefix|suffix|separator"
+    r"|limit|size|length|count|ttl|timeout|expiry|seconds|minutes|days"
+    r"|(project|space|public|primary|foreign|partition|sort|cache)[_-]?key)$",
     re.IGNORECASE,
 )
 _SECRET_ID = re.compile(r"(key|secret|session)[_-]?id$", re.IGNORECASE)
@@ -29,6 +31,7 @@ _FILE = re.compile(r"(/|\.\.?[/\\]|[A-Za-z]:[/\\]).*\.\w{2,6}")
 _URL = re.compile(r"\b[a-z][a-z0-9+.-]{1,20}://(?:([^/\s]*)@)?[^/?#\s]*([^?#\s]*)(\S*)", re.IGNORECASE)
 _SCHEME = re.compile(r"\b(?:bearer|basic|token)\s+([^\s\"']+)", re.IGNORECASE)
 _PAIR = re.compile(r"""(?<![\w-])([\w-]+)["']?\s*[=:]\s*["']?(?!//)([^\s"'&;,]+)""")
+_CONNECTION_PAIR = re.compile(r";\s*(\w+) *= *([^;]+)")  # as in ODBC's strings, where a value may hold spaces
 _KEY_SHAPE = re.compile(r"[\w+=-]{16,}|eyJ[\w.-]{20,}|\w[A-Za-z0-9+/]{31,}=*")  # a long word, a JWT, or Base64
 
 
@@ -67,7 +70,7 @@ def _is_random(word: str) -> bool:
 def _inside(text: str) -> Iterator[str]:
     """Yields the secrets within an argument, an address or a longer value."""
     yield from (value for value in _SCHEME.findall(text) if not _SETTING.fullmatch(value))
-    for name, value in _PAIR.findall(text) + _PAIR.findall(text.partition("=")[2]):
+    for name, value in _PAIR.findall(text) + _PAIR.findall(text.partition("=")[2]) + _CONNECTION_PAIR.findall(text):
         if _is_secret(name, value) and value.lower() not in ("bearer", "basic", "token"):
             yield from (value, unquote(value))
     for user, path, _ in _URL.findall(text):

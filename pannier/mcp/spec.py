@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -27,7 +27,7 @@ Text = Annotated[str, BeforeValidator(_as_text)]
 class Spec(BaseModel):
     model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
 
-    type: Literal["", "stdio", "http", "streamable-http", "streamableHttp", "streamable_http", "sse"] = ""
+    type: str = ""  # each program has its own names for these; the command or the address tells all but "sse"
     command: str = ""
     args: list[Text] = Field(default=[], repr=False)
     env: dict[str, Text] = Field(default={}, repr=False)
@@ -110,21 +110,21 @@ def make_spec(entry: dict[str, Any], variables: Variables) -> Spec:
     return spec
 
 
-def _without_nulls(value: Any) -> Any:
-    """Other programs write null for a key, a variable or a header that is not set."""
-    return {key: item for key, item in value.items() if item is not None} if isinstance(value, dict) else value
-
-
 def _validate(entry: dict[str, Any]) -> Spec:
+    # Other programs write null, or something empty, for what is not set.
+    given = {key: value for key, value in entry.items() if value not in (None, "", [], {})}
+    for key in given.keys() & {"env", "headers"}:
+        if isinstance(given[key], dict):
+            given[key] = {name: value for name, value in given[key].items() if value is not None}
     try:
-        spec = Spec.model_validate({key: _without_nulls(value) for key, value in _without_nulls(entry).items()})
+        spec = Spec.model_validate(given)
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))
         raise PannierError(f'Its "{where}" is wrong ({first["msg"].lower()}); correct the config.') from None
     if bool(spec.command.strip()) == bool(spec.url.strip()):
         raise PannierError('It needs either a "command" or a "url"; give it one of the two.')
-    return spec
+    return spec.model_copy(update={"type": "sse"}) if spec.type.lower() == "sse" else spec
 
 
 def _check_address(spec: Spec) -> None:

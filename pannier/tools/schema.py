@@ -89,6 +89,8 @@ def alternatives(schema: Schema) -> list[Schema]:
     whole = schema.get("allOf", [])
     if branches := schema.get("anyOf") or schema.get("oneOf") or (whole if len(whole) == 1 else None):
         return [form for branch in branches for form in alternatives(as_schema(branch) | shared)]
+    if any(properties(as_schema(part)) for part in whole):
+        return [as_one_object(schema)]
     if isinstance(schema.get("type"), list):
         return [shared | {"type": kind} for kind in schema["type"]]
     return [shared | {"enum": [shared["const"]]} if "const" in shared else shared]
@@ -115,7 +117,7 @@ def as_one_object(schema: Schema) -> Schema:
     A field that only some of the forms need is optional here; the validator still has the whole schema.
     """
     choices = [as_one_object(as_schema(one)) for one in schema.get("anyOf") or schema.get("oneOf") or ()]
-    choices = [choice for choice in choices if choice.get("type", "object") == "object"]
+    choices = [choice for choice in choices if "object" in choice.get("type", "object")]
     parts = [schema, *(as_one_object(as_schema(one)) for one in schema.get("allOf") or ())]
     if len(parts) == 1 and not choices:
         return schema

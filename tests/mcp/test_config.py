@@ -44,6 +44,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding):
         f"```json\n{CLEAN}\n```",
         json.dumps({"editor.tabSize": 2, "mcp": {"servers": NOTES}}),
         json.dumps({"mcpServers": NOTES | {"old": {"command": "x", "disabled": True}}}),
+        json.dumps({"mcpServers": NOTES | {"old": {"command": "x", "enabled": False}}}),
     ],
 )
 def test_the_shapes_that_people_paste(text):
@@ -109,6 +110,7 @@ def test_variables_and_an_env_file_are_filled_in(tmp_path, monkeypatch):
         {"args": ["--env=MY_TOKEN=sesame"]},
         {"args": ["--header", "X-Api-Key: sesame"]},
         {"args": ["Server=db;Password=sesame;"]},
+        {"env": {"CONNECTION": "Server=db;Password=open sesame;"}},
         {"args": ["sk_live_4sesame99Zx81kQp0"]},
         {"args": ["https://example.com/mcp?user=me&access_token=sesame"]},
         {"command": None, "url": "https://example.com/s/4sesame99Zx81kQp0aa7712/mcp"},
@@ -130,6 +132,11 @@ def test_plain_settings_are_not_secrets(tmp_path):
         "JIRA_PROJECT_KEY": "SHOP-EU",
         "TENANT_ID": "3f2a9c1e-7b4d-4e8a-9c1f-5d6e7a8b9c0d",
         "STAGE": "acme-prod2024backup-eu",
+        "AUTH_SERVER": "login.example.com",
+        "SORT_KEY": "created_at",
+        "KEY_PREFIX": "user:",
+        "TOKEN_LIMIT": "100000000",
+        "PROXY_BYPASS": "intranet.example",
         "USE_AUTH": "true",
         "AUTH_TYPE": "oauth2",
         "TOKEN_URL": "https://example.com/v1/token",
@@ -143,6 +150,8 @@ def test_plain_settings_are_not_secrets(tmp_path):
 
 def test_nulls_and_other_programs_names_for_the_address_are_accepted():
     assert listing({"command": "x", "env": {"A": None, "B": 1}, "cwd": None}).spec.env == {"B": "1"}
+    assert listing({"type": "local", "command": "x", "env": [], "url": ""}).fault == ""
+    assert listing({"type": "SSE", "url": "", "serverUrl": "https://example.com"}).spec.type == "sse"
     [entry] = parse_config('"docs": {"httpUrl": "https://example.com/mcp", "headers": {"A": null}}').values()
     assert (listing(entry).spec.url, listing(entry).spec.headers) == ("https://example.com/mcp", {})
 

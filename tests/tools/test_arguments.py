@@ -207,3 +207,10 @@ def test_a_pattern_that_backtracks_for_ever_is_still_checked():
     tool = Tool("find", "", {"type": "object", "properties": {"code": {"pattern": "^(a+)+$"}}}, None)
     assert "does not match" in validate(tool, {"code": "a" * 99 + "b"}).problem
     assert validate(tool, {"code": "aaa"}).problem == ""
+
+
+def test_fields_are_offered_from_a_nullable_form_and_from_joined_parts():
+    joined = {"allOf": [{"properties": {name: {"type": "string"}}} for name in "ab"]}
+    schema = {"anyOf": [{"type": ["object", "null"], "properties": {"to": joined}}]}
+    told = Tool("send", "", schema, None).definition()["function"]["parameters"]
+    assert list(told["properties"]["to"]["properties"]) == ["a", "b"]
