@@ -10,7 +10,7 @@ from pannier.store.preferences import Preference, Preferences
 
 _LEARNED = Preference("adaptations", list[str], [])
 # The user can give another value, except for logprobs, and that one may well be taken.
-_OUT_OF_RANGE = re.compile(r"\brange\b|between|(less|greater) than|(above|below) m|too (large|long|many)", re.I)
+_OUT_OF_RANGE = re.compile(r"\brange\b|between \W?\d|(less|greater) than|(above|below) m|too (large|long|many)", re.I)
 
 
 @dataclass(frozen=True)

@@ -160,7 +160,9 @@ class Connection:
     def _failure(self, reason: object, what: str, refused: bool = False) -> PannierError:
         if isinstance(reason, dict):
             passed_on = (reason.get("metadata") or {}).get("raw")  # by a gateway, from the service behind it
-            reason = passed_on or reason.get("message", reason)
+            refused = refused or str(reason.get("code")) in ("400", "422")  # a gateway's own status may be 200
+            named = f"{reason['param']}: " if reason.get("param") not in (None, "", "None") else ""
+            reason = passed_on or f"{named}{reason.get('message', reason)}"
         text = shorten(secrets.redact(str(reason), strict=True), 2000).rstrip(".")
         message = f"{self.name} {what} ({shorten(text, 300)}); retry, or choose another model."
         if _UNREADABLE_CALL.search(text):
@@ -170,7 +172,7 @@ class Connection:
                 f"{self.name} found the prompt too long for the context window; "
                 "shorten the message or raise the context size."
             )
-        return Refused(message, text) if refused else ServerError(message)
+        return Refused(message, text) if refused or re.search("(?i)unsupported.?param", text) else ServerError(message)
 
     @contextmanager
     def translated(self) -> Iterator[None]:

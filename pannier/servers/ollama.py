@@ -41,7 +41,7 @@ FORMAT_MENDED = (0, 31, 2)
 LOW_THINKING_TOKENS = 512
 RENDERINGS_KEPT = 8
 # Ollama's move to llama.cpp's file format leaves such a second name for a model.
-_INTERNAL_NAME = re.compile(r"(.*/)?llamacpp:(sha256[-:])?[0-9a-f]{8,}")
+_INTERNAL_NAME = re.compile(r"(.*/)?(llamacpp|ggml|mlx):(sha256[-:])?[0-9a-f]{8,}")
 
 
 def url_from_host(host: str) -> str:
@@ -111,10 +111,10 @@ class Ollama:
         proxied = entry.get("remote_host") or shown.get("remote_host") or ""
         if not proxied and name.endswith((":cloud", "-cloud")):
             proxied = "ollama.com"
-        rendered_in_code = re.search(r"^RENDERER ", shown.get("modelfile", ""), re.M)
+        rendered_in_code = re.search(r"^RENDERER ", text_in(shown, "modelfile"), re.M)
         able = set(shown.get("capabilities") or entry.get("capabilities") or ["completion"])
         # Ollama tells the harmony format, in which thinking has levels and no off, by the same architectures.
-        if "ThinkLevel" in shown.get("template", "") or facts.get("general.architecture") in ("gptoss", "gpt-oss"):
+        if "ThinkLevel" in text_in(shown, "template") or facts.get("general.architecture") in ("gptoss", "gpt-oss"):
             able.add("levels")
         return ModelInfo(
             id=self._prefix + name,
@@ -125,7 +125,7 @@ class Ollama:
             parameters=count_in(facts, "general.parameter_count"),
             size=count_in(entry, "size"),
             quantization=text_in(entry.get("details") or {}, "quantization_level"),
-            template="" if rendered_in_code else shown.get("template", ""),
+            template="" if rendered_in_code else text_in(shown, "template"),
             remote_host=httpx.URL(proxied).host or proxied or self.http.remote_host,
         )
 
@@ -278,10 +278,15 @@ def _chunk(data: Json) -> Chunk:
     return Chunk(
         text=text_in(message, "content") or text_in(data, "response"),
         thinking=text_in(message, "thinking"),
-        calls=[{"name": text_in(one, "name"), "arguments": dict(one.get("arguments") or {})} for one in functions],
+        calls=[{"name": text_in(one, "name"), "arguments": _arguments(one.get("arguments"))} for one in functions],
         logprobs=data.get("logprobs") or [],
         ending=_ending(data) if data.get("done") else None,
     )
+
+
+def _arguments(given: Any) -> Json:
+    """Other servers with Ollama's API send them as text, as OpenAI's does."""
+    return dict(json.loads(given) if given and isinstance(given, str) else given or {})
 
 
 def _ending(data: Json) -> Ending:

@@ -89,32 +89,40 @@ class OpenAICompatible:
 
     async def _chunks(self, request: Request) -> AsyncGenerator[Chunk]:
         answer = Answer(request)
-        line, lines = await self._accept(request)
-        async with aclosing(lines):
+        event, events = await self._accept(request)
+        async with aclosing(events):
             yield Chunk(notices=self._notices(request))
-            while line:
-                field, _, data = (part.strip() for part in line.partition(b":"))
-                if field == b"error":  # how older versions of llama.cpp report one
-                    self.http.parse(b'{"error":' + data + b"}")
+            while event is not None:
                 with self.http.translated():
-                    chunk = answer.read(self.http.parse(data)) if field == b"data" and data[:1] == b"{" else None
+                    chunk = answer.read(event)
                 if chunk:
                     yield chunk
-                line = b"" if data == b"[DONE]" else await anext(lines, b"")
+                event = await anext(events, None)
         if answer.finish_reason == "content_filter":
             raise ServerError(f"{self.http.name} withheld the reply by its content filter; put it another way.")
         if answer.finish_reason:
             yield answer.last()
 
-    async def _accept(self, request: Request) -> tuple[bytes, AsyncGenerator[bytes]]:
-        """Sends the request, adapted until the server takes it. Returns the answer's first line and the others."""
+    async def _events(self, path: str, body: Json) -> AsyncGenerator[Json]:
+        async with aclosing(self.http.lines(path, body)) as lines:
+            async for line in lines:
+                field, _, data = (part.strip() for part in line.partition(b":"))
+                if data == b"[DONE]":
+                    return
+                if field == b"error":  # how older versions of llama.cpp report one
+                    self.http.parse(b'{"error":' + data + b"}")
+                if field == b"data" and data[:1] == b"{":
+                    yield self.http.parse(data)
+
+    async def _accept(self, request: Request) -> tuple[Json | None, AsyncGenerator[Json]]:
+        """Sends the request, adapted until the server takes it. Returns the answer's first event and the others."""
         known = adapting.learned(self._preferences, request.model)
         names = list(known)
         while True:
             body = adapting.adapted(chat_body(request), names)
-            lines = self.http.lines(*await self._route(request, body))
+            events = self._events(*await self._route(request, body))
             try:
-                first = await anext(lines, b"")
+                first = await anext(events, None)
             except Refused as refusal:
                 name = adapting.next_to_try(body, refusal.reason)
                 if name is None or name in names[len(known) :]:
@@ -123,7 +131,7 @@ class OpenAICompatible:
             else:
                 if names != known:  # only now is it sure that they helped
                     adapting.remember(self._preferences, request.model, names)
-                return first, lines
+                return first, events
 
     async def _route(self, request: Request, body: Json) -> tuple[str, Json]:
         if request.prefill is None:

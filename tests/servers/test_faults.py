@@ -1,5 +1,6 @@
 """Servers that stall, flood or send what they should not."""
 
+import json
 import subprocess
 import sys
 
@@ -100,3 +101,28 @@ def test_the_ollama_package_is_imported_whatever_the_environment_holds(monkeypat
     monkeypatch.setenv("ALL_PROXY", "socks5://127.0.0.1:1")
     program = "from pannier.servers.ollama import *; Ollama('http://[::1]')._client; print(os.getenv('OLLAMA_HOST'))"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "::1\n"
+
+
+def test_nulls_in_a_models_description_and_arguments_as_text_are_read(ollama, complete):
+    ollama.routes["/api/show"] = sending(b'{"template": null, "modelfile": null, "model_info": null}')
+    call = {"function": {"name": "f", "arguments": '{"a": 1}'}}
+    ollama.routes["/api/chat"] = sending(json.dumps({"message": {"tool_calls": [call]}, "done": True}).encode())
+    assert complete("native").calls == [{"name": "f", "arguments": {"a": 1}}]
+
+
+@pytest.mark.parametrize(
+    ("status", "error"),
+    [
+        (400, {"message": "Unsupported value.", "param": "temperature"}),
+        (400, {"message": "Choose between `temperature` and `top_p`."}),
+        (500, {"message": "litellm.UnsupportedParamsError: does not support ['temperature']", "param": "None"}),
+        (200, {"message": "temperature is not supported", "code": 400}),
+    ],
+)
+def test_a_refused_setting_is_left_out_however_the_refusal_comes(openai, add, complete, status, error):
+    text, answer = json.dumps({"error": error}).encode(), openai.routes["/v1/chat/completions"]
+    refuse = sending(b": waiting\n\ndata: " + text if status == 200 else text, status)
+    openai.routes["/v1/chat/completions"] = lambda to, body: (refuse if "temperature" in body else answer)(to, body)
+    add()
+    openai.reply("Hi")
+    assert "refuses the setting temperature" in complete().notices[-1]
