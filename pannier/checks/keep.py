@@ -39,8 +39,7 @@ def case_from(user: User, reply: Message, *, history: bool = True, **expected: A
     store = user.store
     (question,) = store.messages.branch(reply.parent_id, limit=1)
     compaction = store.compactions.in_force(reply.chat_id, question.parent_id) if history else Compaction()
-    for_all_chats = store.pins.of("")  # a replay has these already
-    past = Past([], compaction, [pin for pin in store.pins.of(reply.chat_id) if pin not in for_all_chats], set())
+    past = Past([], compaction, store.pins.of(reply.chat_id), set())
     messages = store.messages.branch(reply.id, after=compaction.through_id, limit=2 * (1 + MAX_EARLIER_TURNS * history))
     *earlier, _ = zip(messages[::2], messages[1::2], strict=True)
     if any(note.images for note in reply.notes):

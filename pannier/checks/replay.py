@@ -28,12 +28,16 @@ class Outcome:
 
 def recorded(tool: Tool, calls: Sequence[RecordedCall]) -> Tool:
     """Returns a tool that looks the same to the model, and only reads out results."""
+    unused = list(calls)
 
     async def run(arguments: dict[str, Any]) -> str:
-        fitting = [call for call in calls if call.fits(tool.name, arguments)]
+        # The same call may have been made twice, with two results. Past those, the last one is repeated.
+        fitting = [call for call in (*unused, *reversed(calls)) if call.fits(tool.name, arguments)]
         if not fitting:
             raise ToolError("No result is recorded for this call.")
         call = max(fitting, key=lambda one: len(one.arguments))
+        if call in unused:
+            unused.remove(call)
         if call.failed:
             raise ToolError(call.result.removeprefix("Error: "))
         return call.result

@@ -1,12 +1,13 @@
 import pytest
 
-from pannier.checks.cases import SUITES, Case, faults, parse_suite
+from pannier.checks.cases import SUITES, Case, RecordedCall, faults, parse_suite
 from pannier.checks.keep import add_case, case_from
-from pannier.checks.replay import CheckRun
+from pannier.checks.replay import CheckRun, recorded
 from pannier.core.errors import PannierError
 from pannier.core.messages import Call, Message, Round
 from pannier.prompts.presets import Preset, apply_preset, save_preset
 from pannier.store.compactions import Compaction
+from pannier.tools.tool import Tool
 from tests.support.app import until
 from tests.support.scripted import Say, model
 
@@ -111,6 +112,7 @@ def test_a_kept_reply_holds_its_settings_pins_and_summary_until_a_variant_tries_
     first = ask("My code is K-42.")
     user.store.compactions.save(first.chat_id, Compaction(anchor_id=first.id, through_id=first.id, summary="A code."))
     user.store.pins.add_fact(first.chat_id, "Say aye.")
+    user.store.pins.add_fact(None, "I sail at dawn.")
     reply = ask("Hello", system="Be a pirate.", temperature=0.2, template="Q: {{ message }}")
     original = ollama.requests[-1]
     save_preset(
@@ -154,3 +156,8 @@ def test_checks_wait_until_the_library_is_read(ollama, tmp_path, monkeypatch, en
     run = CheckRun(engine, user, suite, [settings.changed(library=str(folder))]).start()
     until(lambda: run.done)
     assert "4711" in str(ollama.requests[0]["messages"])
+
+
+def test_a_call_that_was_made_twice_gets_its_results_in_order(engine):
+    tool = recorded(Tool("count", "", {}, None), [RecordedCall(name="count", result=one) for one in "12"])
+    assert [engine.run(tool.run({})) for _ in range(3)] == ["1", "2", "2"]
