@@ -9,7 +9,7 @@ import html
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 HIDDEN = "[hidden]"
@@ -59,12 +59,14 @@ def _escaped_or_not(found: re.Match[str]) -> str:
     return f"(?i:(?>{'|'.join(forms)})|{plain})"  # atomic, or forms that overlap would multiply the tries
 
 
-def remember_environment() -> None:
-    """Plugins inherit the environment, and may take a key from it without saying so."""
-    for name, value in os.environ.items():
+def remember_named(values: Mapping[str, str]) -> None:
+    """A plugin may take a key from the environment or a setting without saying that it is one. Its name tells."""
+    for name, value in values.items():
         is_key = re.search("KEY$|TOKEN$", name.upper()) and len(value) >= 12 and re.search(r"\d", value)
-        if (is_key or re.search("PASSWORD$|SECRET$", name.upper())) and not os.path.exists(value):  # noqa: PTH110
+        is_password = re.search("PASSWORD$|SECRET$|_(PASS|PASSWD|PWD)$", name.upper())
+        if (is_key or is_password) and not os.path.exists(value):  # noqa: PTH110
             remember(value)
+        remember(*re.findall(r"://[^/\s:@]*:([^/\s]+)@", value))
 
 
 def redact(text: str, *, strict: bool = False) -> str:

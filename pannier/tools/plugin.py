@@ -123,6 +123,7 @@ class Plugin:
         return answer["tools"]
 
     def _learn(self, wanted: Setting, value: str) -> None:
+        secrets.remember_named({wanted.name: value})
         if wanted.secret:
             secrets.remember(value, wanted.default if isinstance(wanted.default, str) else "")
         self.settings = self.settings | {wanted.name: wanted}  # replaced whole, as pages read it

@@ -106,10 +106,8 @@ def test_a_password_that_is_an_ordinary_word_spoils_no_data(monkeypatch):
 
 def test_a_key_that_a_plugin_never_declared_stays_out_of_its_errors(monkeypatch):
     monkeypatch.setattr(secrets, "_spellings", [])
-    monkeypatch.setenv("CRM_API_KEY", "9f8e7d6c5b4a3f2e")
-    monkeypatch.setenv("SORT_KEY", "created_on_day")
-    secrets.remember_environment()
-    assert secrets.redact("9f8e7d6c5b4a3f2e created_on_day") == "[hidden] created_on_day"
+    secrets.remember_named({"CRM_API_KEY": "9f8e7d6c5b4a3f2e", "SORT_KEY": "created_on_day", "DB": "pg://me:x7-q1z@db"})
+    assert secrets.redact("9f8e7d6c5b4a3f2e created_on_day x7-q1z") == "[hidden] created_on_day [hidden]"
     error = "404 for 'https://me:s3cr@crm.example:8080/a@b?q=x&api_key=in-the-code'"
     assert (
         secrets.redact(error, strict=True) == "404 for 'https://me:[hidden]@crm.example:8080/a@b?q=x&api_key=[hidden]'"
