@@ -11,11 +11,12 @@ from fnmatch import fnmatch
 from pathlib import Path, PurePath
 from typing import BinaryIO
 
+from pannier.core import paths
 from pannier.core.errors import PannierError
 from pannier.core.text import storable
 from pannier.documents.folder import is_key_file
 from pannier.store.database import Damaged
-from pannier.store.files import DATABASE_NAME, SIDE_FILES, copy_database, is_database, is_sound
+from pannier.store.files import DATABASE_NAME, OWN_DATABASE, SIDE_FILES, copy_database, is_database, is_sound
 
 MANIFEST = "pannier-backup.json"
 VERSION = 2
@@ -28,7 +29,7 @@ NEVER_HELD = {"secrets": _SECRET, DAMAGED: "holds damaged databases"} | dict.fro
 )
 # Names at any depth, beside the key files that no model may read either.
 _NAMES = {
-    _SECRET: ".env[._-]* .envrc .npmrc .pypirc .ssh .aws .gnupg",
+    _SECRET: ".env[._-]* .envrc .npmrc .pypirc .ssh .aws .azure .docker .kube .gnupg",
     _REMADE: "__pycache__ .venv",
     "is a repository's history, whose settings may hold secrets": ".git",
 }
@@ -53,7 +54,9 @@ def backup_name() -> str:
 
 
 def contents_of(home: Path) -> Contents:
-    contents = Contents()
+    contents = Contents(
+        left_out={} if paths.INSTALLED else {"The checkout's plugins folder": "is not in the data folder"}
+    )
     for folder, subfolders, names in os.walk(home):
         for name in sorted([*subfolders, *names]):
             path = Path(folder, name)
@@ -72,7 +75,8 @@ def contents_of(home: Path) -> Contents:
 def _is_side_file(path: Path) -> bool:
     """A database's copy holds all that these do."""
     owners = (path.with_name(path.name.removesuffix(end)) for end in SIDE_FILES if path.name[1:].endswith(end))
-    return path.name == "pannier.lock" or any(owner.is_file() and is_database(owner) for owner in owners)
+    is_lock = path.name == "pannier.lock" and path.with_name(DATABASE_NAME).exists()
+    return is_lock or any(owner.is_file() and is_database(owner) for owner in owners)
 
 
 def _reason_to_leave_out(path: Path, inside: PurePath) -> str:
@@ -104,7 +108,7 @@ def write_backup(home: Path, file: BinaryIO) -> Contents:
 
 
 def _add(archive: zipfile.ZipFile, path: Path, name: str) -> None:
-    if path.name == DATABASE_NAME and not is_sound(path):
+    if OWN_DATABASE.fullmatch(name) and not is_sound(path):
         raise PannierError(f"{path} is damaged; run `pannier restore` on an earlier backup, or move it aside.")
     if is_database(path):
         with suppress(Damaged), tempfile.TemporaryDirectory() as folder:  # another's damaged file goes in as it is

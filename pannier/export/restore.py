@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 import shutil
 import tempfile
 import time
@@ -21,13 +20,11 @@ from pannier.export.backup import DAMAGED, MANIFEST, NEVER_HELD, VERSION
 from pannier.store import Store
 from pannier.store.archive import WholeChat
 from pannier.store.database import Damaged
-from pannier.store.files import DATABASE_NAME, SIDE_FILES, digest_rows, is_sound, set_aside
+from pannier.store.files import OWN_DATABASE, SIDE_FILES, digest_rows, is_sound, set_aside
 
 MAX_FILES = 100_000
 MAX_MANIFEST_BYTES = 50_000_000
 SET_ASIDE = "restored"
-
-_STORE = re.compile(r"(guests/[^/]+/)?pannier\.db")
 
 
 @dataclass
@@ -56,7 +53,7 @@ def restore(home: Path, file: BinaryIO) -> Restored:
         names = _unpack(file, stage)
         try:
             for name in names:
-                if _STORE.fullmatch(name):
+                if OWN_DATABASE.fullmatch(name):
                     _repair(home, home / name, restored)
                     _merge_store((home / name).parent, (stage / name).parent, restored)
                 else:
@@ -72,10 +69,9 @@ def _unpack(file: BinaryIO, stage: Path) -> list[str]:
         with zipfile.ZipFile(file) as archive:
             names = _names(archive, shutil.disk_usage(stage).free)
             archive.extractall(stage, names)
-        for name in filter(_STORE.fullmatch, names):
-            if not is_sound(stage / name):
+        for name in filter(OWN_DATABASE.fullmatch, names):
+            if not _is_whole(stage / name):  # this also brings an older one up to date, and refuses a newer one
                 raise ValueError("a database in it is damaged")
-            Store((stage / name).parent).close()  # brings an older one up to date, and refuses a newer one
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
         raise PannierError(f"The backup cannot be read ({error}), so nothing was restored; try another.") from error
     return names
@@ -95,17 +91,29 @@ def _names(archive: zipfile.ZipFile, free_bytes: int) -> list[str]:
         windows = PureWindowsPath(name)  # reads both kinds of slash, and drives
         if windows.anchor or ".." in windows.parts or name != PurePosixPath(name).as_posix():
             raise ValueError("it names a file outside the data folder")
-    side_files = tuple(DATABASE_NAME + ending for ending in SIDE_FILES)
     return [
         name
         for name in names
-        if PureWindowsPath(name.lower()).parts[0] not in NEVER_HELD and not name.lower().endswith(side_files)
+        if PureWindowsPath(name.lower()).parts[0] not in NEVER_HELD
+        and not any(
+            OWN_DATABASE.fullmatch(name.lower().removesuffix(end)) and name.lower().endswith(end) for end in SIDE_FILES
+        )
     ]
+
+
+def _is_whole(path: Path) -> bool:
+    """SQLite's own check does not look inside the values."""
+    if is_sound(path):
+        with suppress(Damaged, ValueError), closing(Store(path.parent)) as store:
+            for chat_id in store.archive.chat_ids():
+                store.archive.take(chat_id)
+            return True
+    return False
 
 
 def _repair(home: Path, path: Path, restored: Restored) -> None:
     """Sets a damaged database aside. What can still be read of it is newer than the backup, so it goes in first."""
-    if not path.exists() or is_sound(path):
+    if not path.exists() or _is_whole(path):
         return
     aside = home / DAMAGED / f"{time.strftime('%Y-%m-%d')}-{new_id()[:6]}"
     set_aside(path, aside)
@@ -113,6 +121,8 @@ def _repair(home: Path, path: Path, restored: Restored) -> None:
     with suppress(Damaged), closing(Store(path.parent)) as target, closing(Store(aside)) as damaged:
         with suppress(Damaged, ValueError):
             target.preferences.add_missing(damaged.preferences)
+        with suppress(Damaged, ValueError):
+            target.archive.add_missing(damaged.archive)
         for chat_id in damaged.archive.chat_ids():
             with suppress(Damaged, ValueError):
                 saved += _merge_chat(target, damaged.archive.take(chat_id))

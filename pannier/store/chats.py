@@ -1,6 +1,5 @@
 """The list of chats."""
 
-import json
 import sqlite3
 import time
 from typing import NamedTuple
@@ -9,7 +8,7 @@ from pannier.core.messages import Chat
 from pannier.core.settings import Settings
 from pannier.core.text import shorten
 from pannier.search.words import normalized, words
-from pannier.store.database import Database, to_json
+from pannier.store.database import Database, from_json, to_json
 from pannier.store.search import typed_words
 
 
@@ -26,7 +25,7 @@ MAX_FOLDER_LENGTH = 40
 
 
 def _chat(row: sqlite3.Row) -> Chat:
-    return Chat.model_validate(dict(row) | {"settings": json.loads(row["settings"])})
+    return Chat.model_validate(dict(row) | {"settings": from_json(row["settings"])})
 
 
 class Chats:

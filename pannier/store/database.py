@@ -1,6 +1,7 @@
 """The SQLite connection and its migrations."""
 
 import json
+import re
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -39,10 +40,14 @@ _REMEDIES = {
 }
 
 
-def explained(error: sqlite3.Error, path: Path | None) -> Exception:
+# Damage that SQLite meets as an ordinary error: in a text, or in the header's format or version.
+_DAMAGE = re.compile("decode|unsupported file format|already exists")
+
+
+def explained(error: sqlite3.Error | UnicodeDecodeError, path: Path | None) -> Exception:
     """Returns a failure of the disk or the file as a sentence for the user, and a fault in the SQL as it is."""
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # the rest is the extended code
-    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or _DAMAGE.search(str(error)):
         return Damaged(f"{path} is damaged; run `pannier restore` on a backup, or move it aside to start afresh.")
     return StoreError(f"Pannier cannot save to {path}: {_REMEDIES[code]}.") if code in _REMEDIES else error
 
@@ -90,7 +95,7 @@ class Database:
         with self._lock:
             try:
                 yield
-            except sqlite3.Error as error:
+            except (sqlite3.Error, UnicodeDecodeError) as error:
                 raise explained(error, self.path)  # noqa: B904  (it may be the same error)
 
     def _execute(self, sql: str, values: tuple[Any, ...]) -> sqlite3.Cursor:
@@ -130,6 +135,13 @@ class Database:
     def close(self) -> None:
         with self._lock:
             self._connection.close()
+
+
+def from_json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise Damaged("A stored chat is damaged; run `pannier restore` on a backup, which keeps all else.") from error
 
 
 def to_json(value: Any) -> str:

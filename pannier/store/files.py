@@ -1,6 +1,7 @@
 """SQLite files as a whole, Pannier's own and those that plugins keep."""
 
 import hashlib
+import re
 import shutil
 import sqlite3
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from pathlib import Path
 from pannier.store.database import Damaged, explained
 
 DATABASE_NAME = "pannier.db"
+OWN_DATABASE = re.compile(r"(guests/[^/]+/)?pannier\.db")  # by its path in the data folder
 SIDE_FILES = ("-wal", "-shm", "-journal")  # endings of the files that SQLite keeps beside a database
 
 
@@ -27,7 +29,7 @@ def _opened(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(path, timeout=30)) as db:
             yield db
-    except sqlite3.Error as error:
+    except (sqlite3.Error, UnicodeDecodeError) as error:
         raise explained(error, path)  # noqa: B904  (it may be the same error)
 
 

@@ -1,12 +1,11 @@
 """Each chat's tree of messages."""
 
-import json
 import sqlite3
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from pannier.core.messages import Message, Note
-from pannier.store.database import Database, to_json
+from pannier.store.database import Database, from_json, to_json
 
 _COLUMNS = {"id", "chat_id", "parent_id", "role", "text", "status", "created"}
 # The one walk of a branch: from message ?1 towards the start, while ids are over ?2, for at most ?3 messages.
@@ -18,7 +17,7 @@ PAGE_MESSAGES = 64
 
 
 def message_from(row: sqlite3.Row) -> Message:
-    return Message.model_validate(json.loads(row["details"]) | {name: row[name] for name in _COLUMNS})
+    return Message.model_validate(from_json(row["details"]) | {name: row[name] for name in _COLUMNS})
 
 
 # Every page draw loads the same rows. A row is its own key, so a changed message is never served stale.

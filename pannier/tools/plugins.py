@@ -43,9 +43,8 @@ class Plugins:
     def __init__(self, options: Options, home: Path, preferences: Preferences) -> None:
         self._options, self._preferences = options, preferences
         self.own_folder = options.plugins or (home / "plugins" if paths.INSTALLED else SHIPPED)
-        own = [home / "plugins"] if paths.INSTALLED else []
-        self.folders = list(dict.fromkeys([self.own_folder, *own, options.plugins or SHIPPED]))
-        secrets.remember_environment()
+        self.folders = list(dict.fromkeys([self.own_folder, home / "plugins", options.plugins or SHIPPED]))
+        secrets.remember_named(os.environ)
         self.installs: dict[tuple[str, ...], packages.Install] = {}
         self._around = Surroundings(self.folders, lambda: str(self.chosen_workspace() or ""), set())
         self._stamps: dict[Path, Stamp] = {}

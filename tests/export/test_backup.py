@@ -111,12 +111,15 @@ def test_a_backup_keeps_every_file_or_says_why_not(home, store, other):
         "Thumbs.db",
         "uv.lock",
         "brick-wal",
+        "pannier.db",
+        "old/pannier.db-wal",
+        "old/pannier.lock",
         "models/a.txt",
         ".env.example",
         "empty.db",
         "presets/reset-password.yaml",
     ]
-    secret = [".env.local", "prod.env", "keys/id_rsa", ".ENV", ".ssh", "credentials.json", ".netrc"]
+    secret = [".env.local", "prod.env", "keys/id_rsa", ".ENV", ".ssh", ".kube", "credentials.json", ".netrc"]
     for name in kept + secret:
         write(home / "workspace" / name, "" if name == "empty.db" else name)
     with closing(sqlite3.connect(home / "workspace" / "notes.data", isolation_level=None)) as open_database:
@@ -160,6 +163,26 @@ def test_a_damaged_database_is_one_sentence_and_a_restore_sets_it_aside(home, ot
     assert "Set a damaged database aside" in restore(other.folder, saved).summary
     assert contents(Store(other.folder), chat.id) == contents(store, chat.id)
     assert [one.read_bytes() for one in other.folder.glob("damaged/*/pannier.db")] == [damaged]
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"),
+    [
+        (b"CREATE TABLE pins", b"CREATE T\xffBLE pins"),
+        (b'"temperature":', b'"tempera\xffure":'),
+        (b'"top_p":', b'"top_p"?'),
+    ],
+)
+def test_damage_inside_a_text_is_found_too(home, other, rich_chat, store, good, bad):
+    chat = rich_chat()
+    saved, path = backup(home), other.folder / "pannier.db"
+    restore(other.folder, saved)
+    other.close()
+    path.write_bytes(path.read_bytes().replace(good, bad))
+    with pytest.raises(PannierError, match="is damaged; run `pannier restore`"), closing(Store(other.folder)) as opened:
+        opened.archive.take(chat.id)
+    assert "Set a damaged database aside" in restore(other.folder, saved).summary
+    assert contents(Store(other.folder), chat.id) == contents(store, chat.id)
 
 
 def test_a_restore_saves_the_newer_chats_of_a_damaged_database_that_is_open(home, store, other, rich_chat):

@@ -2,8 +2,13 @@ import json
 
 from playwright.sync_api import expect
 
+from pannier.chat.conversation import Conversation
+from pannier.engine import Engine
+from pannier.servers.endpoints import Endpoint
+from tests.export.conftest import PLUGIN
 from tests.export.test_moving_in import TRAINS, chatgpt
 from tests.support.app import send, until
+from tests.support.scripted import Say, ScriptedOllama
 
 
 def test_export_import_delete_for_good_and_restore(start_app, page, plugins):
@@ -61,3 +66,35 @@ def test_export_import_delete_for_good_and_restore(start_app, page, plugins):
     upload(*backup, "Restore")
     expect(page.get_by_text("Restored 1 chat")).to_be_visible()
     expect(chats).to_have_count(3)
+
+
+def test_what_is_restored_into_a_running_app_works_at_once(start_app, page, cli, home, settings, tmp_path, monkeypatch):
+    box, config, saved = ScriptedOllama(), tmp_path / "mcp.json", tmp_path / "backup.zip"
+    config.write_text(json.dumps({"mcpServers": {"notes": {"command": "notes-server"}}}))
+    with Engine() as old:
+        (home / "plugins").mkdir(exist_ok=True)
+        (home / "plugins" / "locker.py").write_text(PLUGIN)
+        old.run(old.servers.endpoints.add(Endpoint(name="box", url=box.url, api="ollama")))
+        old.run(old.toolbox.mcp.add_file(str(config)))
+        chat = Conversation.new(old, old.owner, settings := settings.changed(model="box::native", tool_mode="native"))
+        chat.send("An old question", settings).wait(60)
+    assert cli("backup", saved).returncode == 0
+
+    monkeypatch.setenv("PANNIER_HOME", str(tmp_path / "new"))
+    page.goto(start_app().url)
+    send(page, "A new question")
+    last_message = page.get_by_test_id("stChatMessage").last
+    expect(last_message.get_by_role("button", name="Inspect")).to_be_visible()
+    assert "Restored 1 chat" in cli("restore", saved).stdout
+
+    page.reload()
+    page.locator(".pn-chat", has_text="An old question").click()
+    expect(page.get_by_test_id("stChatMessage").first).to_contain_text("An old question")
+    box.say(Say(calls=[("locker", {"name": "mine"})]), "It is K-42.")
+    send(page, "What is the code of my locker?")
+    expect(last_message).to_contain_text("It is K-42.")
+    assert "quokkacode" in box.requests[-1]["messages"][-1]["content"]
+    page.get_by_role("link", name="Tools").click()
+    page.get_by_role("tab", name="MCP servers").click()
+    expect(page.get_by_test_id("stCode")).to_contain_text("notes-server")
+    box.stop()
