@@ -12,6 +12,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from pannier.core.text import storable
+
 HIDDEN = "[hidden]"
 
 # A password such as "postgres" or "2024" is also an ordinary word, which results must be able to hold.
@@ -77,6 +79,7 @@ def redact(text: str, *, strict: bool = False) -> str:
         strict: The text is an error, not data, so such a word is hidden wherever it stands alone. So is whatever
             stands as a key or a password in an address, known or not.
     """
+    text = storable(text)  # all text from outside passes here
     for spelling in tuple(_spellings):
         if max(_SIGN.split(spelling), key=len) not in text:
             continue

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from pannier.core.text import storable
 
 ToolMode = Literal["auto", "native", "guided"]
 ToolChoice = Literal["auto", "required", "none"]
@@ -20,7 +22,7 @@ class Settings(BaseModel):
 
     model: str = ""  # empty: the first that the server lists
     preset: str = "general"
-    system: str = ""
+    system: Annotated[str, AfterValidator(storable)] = ""  # from a command line, it may not be UTF-8
     template: str = ""  # wraps each message; empty sends it as typed
     temperature: float = Field(default=0.2, ge=0, le=2)
     top_p: float = Field(default=0.9, ge=0, le=1)

@@ -1,5 +1,6 @@
 """Adds a backup to the data folder. Nothing there is replaced, so it is safe to repeat, and while the app runs."""
 
+import errno
 import hashlib
 import json
 import shutil
@@ -25,6 +26,7 @@ from pannier.store.files import OWN_DATABASE, SIDE_FILES, digest_rows, is_sound,
 MAX_FILES = 100_000
 MAX_MANIFEST_BYTES = 50_000_000
 SET_ASIDE = "restored"
+_NO_ROOM = "The backup needs more room than this disk has; free some space and try again."
 
 
 @dataclass
@@ -73,6 +75,8 @@ def _unpack(file: BinaryIO, stage: Path) -> list[str]:
             if not _is_whole(stage / name):  # this also brings an older one up to date, and refuses a newer one
                 raise ValueError("a database in it is damaged")
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EFBIG):
+            raise PannierError(_NO_ROOM) from error
         raise PannierError(f"The backup cannot be read ({error}), so nothing was restored; try another.") from error
     return names
 
@@ -80,7 +84,7 @@ def _unpack(file: BinaryIO, stage: Path) -> list[str]:
 def _names(archive: zipfile.ZipFile, free_bytes: int) -> list[str]:
     members = [member for member in archive.infolist() if not member.is_dir()]
     if len(members) > MAX_FILES or sum(member.file_size for member in members) > free_bytes / 2:
-        raise PannierError("The backup needs more room than this disk has; free some space and try again.")
+        raise PannierError(_NO_ROOM)
     names = [member.filename for member in members if member.filename != MANIFEST]
     if len(names) == len(members):
         raise PannierError("The file is not a Pannier backup; choose one that `pannier backup` or this app saved.")

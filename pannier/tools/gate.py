@@ -156,8 +156,8 @@ class _Run:
         call = self.call
         if len(call.result) > MAX_RESULT_CHARACTERS:
             self._fail(f"{call.name} ran, but its result is over {MAX_RESULT_CHARACTERS:,} characters and was dropped.")
-        call.result = secrets.redact(storable(call.result), strict=call.status != "ok")
-        self._traceback = secrets.redact(storable(self._traceback), strict=True)
+        call.result = secrets.redact(call.result, strict=call.status != "ok")
+        self._traceback = secrets.redact(self._traceback, strict=True)
         if not call.result.strip():
             call.result = "The result is empty."
         self._note(status or cast(LogStatus, call.status))

@@ -167,3 +167,9 @@ def test_an_encoded_secret_is_hidden_and_its_near_twin_is_not(monkeypatch, secre
     assert re.fullmatch(r"sent \S{0,7}\[hidden\]\S{0,5} here", secrets.redact(f"sent {encode(secret)} here"))
     twin = encode(secret.replace("f2", "g3"))
     assert secrets.redact(twin) == twin
+
+
+def test_half_a_character_in_a_tools_description_fails_no_turn(write, ollama, ask):
+    write('\n@tool\ndef smile():\n    "Smiles \\ud83d"')
+    assert ask("Hi", tool_mode="native").status == "done"
+    assert ollama.requests[-1]["tools"][0]["function"]["description"] == "Smiles ?"
