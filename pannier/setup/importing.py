@@ -75,9 +75,8 @@ async def _obstacle(ollama: Ollama, folder: Path, kind: str, ollama_converts: bo
         empty.unlink()
     template = (await ollama.http.json("api/show", {"model": _SCRATCH})).get("template")
     await ollama.delete(_SCRATCH)
-    chats = "chat_template.jinja" in small or converting.read_json(folder / "tokenizer_config.json").get(
-        "chat_template"
-    )
+    tokenizer = converting.read_json(folder / "tokenizer_config.json")
+    chats = "chat_template.jinja" in small or tokenizer.get("chat_template")
     return "this Ollama does not know its chat template" if chats and template == "{{ .Prompt }}" else ""
 
 
