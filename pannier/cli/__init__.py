@@ -4,6 +4,7 @@ import importlib
 import logging
 import sys
 import traceback
+from contextlib import suppress
 
 import click
 
@@ -46,6 +47,11 @@ def main() -> None:
         problem = f"{error.format_message().rstrip('.')}; add --help to see what the command takes."
     except (PannierError, click.ClickException) as error:
         problem = str(error)
+    except OSError as error:
+        what = f"{error.filename} could not be read or written" if error.filename else "Reading or writing failed"
+        problem = f"{what} ({error.strerror or error}); check the disk and try again."
+        with suppress(OSError):  # or Python would try to write the rest again as it exits, and print that error too
+            sys.stdout.close()
     except Exception:
         problem = traceback.format_exc()
     sys.exit(printable(problem))
