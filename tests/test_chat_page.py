@@ -367,3 +367,5 @@ def test_the_tour_runs_each_step_and_leaves_the_other_pages_something_to_show(ol
     expect(button(page, "Compaction: 6 messages above this line")).to_be_visible()
     button(page, "Next: a comparison").click()
     expect(button(page, "Continue from this")).to_have_count(2)
+    expect(page.get_by_text("That ends the tour")).to_be_visible()
+    expect(page.locator(".pn-old")).to_have_count(0)

@@ -17,7 +17,7 @@ from pannier.ui.text import plain
 
 _ASSETS = Path(__file__).parents[1] / "assets"
 _SCRIPTS = ("follow.js", "box.js", "fields.js", "pointing.js", "bridge.js")
-_OPEN_A_CHAT = ("open", "undo")
+_OPEN_A_CHAT = ("open", "undo", "tour")
 _NOT_IN_AN_ASSISTANT = {"retry_with", "pin", "inspect", "keep", "memory", "tools", "template", "picker", "tour"}
 
 

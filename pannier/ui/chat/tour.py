@@ -53,7 +53,8 @@ def _compact() -> None:
 
 
 def _compare() -> None:
-    settings = session.settings().changed(max_tokens=60)
+    settings = session.settings().changed(model=session.dialogue().model.id)
+    st.session_state.pop("compare_variants", None)  # the cards then follow this run
     variants = [settings.changed(temperature=temperature) for temperature in (0, 1.2)]
     Comparison(session.engine(), session.user(), variants, "Write a haiku about a pack mule", settings).start()
 
@@ -79,7 +80,7 @@ STEPS = (
     ),
     Step(
         "A chart",
-        "A result with a figure for each label is drawn as a chart, with its rows to download.",
+        "A result with a figure for each label is drawn as a chart, with its rows to sort and download.",
         "Show the total revenue for each region.",
     ),
     Step(
@@ -89,7 +90,7 @@ STEPS = (
     ),
     Step(
         "A comparison",
-        "That was the tour. Compare has one question at two temperatures, Tool log each call, and Memory the summary.",
+        "One question runs at two temperatures. That ends the tour: Tool log has each call, and Memory the summary.",
         work=_compare,
     ),
 )

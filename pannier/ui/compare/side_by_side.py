@@ -17,8 +17,8 @@ from pannier.ui.layout import dialog_is_open, errors_shown, show_error
 
 
 def show_side_by_side() -> None:
-    cards = VariantCards("compare_variants", session.settings(), fewest=2)
     run = Comparison.latest(session.user())
+    cards = VariantCards("compare_variants", session.settings(), fewest=2, at_first=run.variants if run else ())
     running = run is not None and not run.done
     subject = _subject()
     with st.container(horizontal=True):

@@ -1,6 +1,6 @@
 """The cards on which variants are set."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any
 
@@ -18,13 +18,19 @@ from pannier.ui.layout import show_error
 from pannier.ui.mirror import mirrored
 from pannier.ui.server import usable_models
 
+_ON_A_CARD = ("model", "preset", "system", "temperature")
+
 
 class VariantCards:
     """Only what the user changed on a card is kept, so the rest follows `base` and later edits to a preset."""
 
-    def __init__(self, key: str, base: Settings, fewest: int) -> None:
+    def __init__(self, key: str, base: Settings, fewest: int, at_first: Sequence[Settings] = ()) -> None:
         self._key, self._fewest = key, fewest
-        self._changes: list[dict[str, Any]] = st.session_state.setdefault(key, [{} for _ in range(fewest)])
+        changes = [
+            {name: value for name, value in one if name in _ON_A_CARD and value != getattr(base, name)}
+            for one in at_first
+        ]
+        self._changes: list[dict[str, Any]] = st.session_state.setdefault(key, changes or [{} for _ in range(fewest)])
         self.variants = [self._applied(base, changes) for changes in self._changes]
 
     @property
