@@ -2,7 +2,7 @@
 // This puts the text back when the same one opens again.
 
 const FORM = ".stForm, [role=dialog]";
-const FIELDS = ":is(.stForm, [role=dialog]) :is(.stTextArea textarea, .stTextInput input)";
+const FIELDS = ":is(.stForm, [role=dialog]) :is(.stTextArea textarea, .stTextInput input[type=text])";
 const typing = (window.pannierFields ??= { unsent: new Map(), seen: new WeakMap(), opener: "" });
 
 function submits({ type, target, key, ctrlKey, metaKey }) {

@@ -18,7 +18,8 @@ def show_model_format() -> None:
     dialogue = session.dialogue()
     current = dialogue.model
     labels = {model.id: model.label for model in usable_models()}
-    text = st.text_input("Next message", SAMPLE, help="It is added to the open chat for this view, and is not sent.")
+    tip = "It is added to the open chat for this view, and is not sent."
+    text = st.text_input("Next message", SAMPLE, key="format_message", help=tip, persist_state="session")
     others = [model_id for model_id in labels if model_id != current.id]
     left, right = st.columns(2, gap="medium")
     first = left.selectbox("Model to show", [current.id, *others], format_func=labels.__getitem__)

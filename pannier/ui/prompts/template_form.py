@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 
@@ -22,10 +22,11 @@ def show_form(name: str, template: Compiled, key: str) -> str:
     for variable in template.variables:
         label, field = plain(variable.name.replace("_", " ").capitalize()), f"{key}_{name}_{variable.name}"
         hint = variable.default or ("" if variable.required else "Optional")
+        kept: Any = {"key": field, "placeholder": hint, "persist_state": "session" if key == "editor" else None}
         if variable.name == main_variable(template):
-            values[variable.name] = st.text_area(label, key=field, placeholder=hint)
+            values[variable.name] = st.text_area(label, **kept)
         else:
-            values[variable.name] = st.text_input(label, key=field, placeholder=hint, live=True)
+            values[variable.name] = st.text_input(label, **kept, live=True)
     missing = [one.name for one in template.variables if one.required and not values[one.name]]
     show_preview(template.render(values | {one: f"‹{one}›" for one in missing}))
     return command_for(name, template, values)
