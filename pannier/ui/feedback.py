@@ -5,6 +5,7 @@ from html import escape
 
 import streamlit as st
 
+from pannier.checks.cases import SUITES
 from pannier.checks.keep import add_case
 from pannier.core.messages import Message
 from pannier.core.text import shorten
@@ -66,10 +67,13 @@ def _show_one(inbox: Inbox, feedback: Feedback, guest: str) -> None:
         st.html(f'<div class="pn-feedback">{head}{comment}{_turn_html(feedback)}</div>')
         with st.container(horizontal=True, vertical_alignment="center"):
             if feedback.check_file:
-                st.caption(f"Kept in **{plain(feedback.check_file)}**. Run it on the Compare page.", width="stretch")
+                st.caption(
+                    f"Kept in **{plain(feedback.check_file)}**. Run it under Compare › Saved checks.", width="stretch"
+                )
             elif st.button("Keep as a check", key=f"keep_{key}", icon=":material/fact_check:"):
                 name = slug(f"feedback-{feedback.preset}")
                 add_case(session.user(), name, feedback.as_case(), feedback.preset)
                 inbox.save(feedback.model_copy(update={"check_file": name}))
+                st.session_state[f"{SUITES.folder}_next"] = name  # for Compare to open
                 st.rerun()
             st.button("Dismiss", key=f"dismiss_{key}", type="tertiary", on_click=inbox.delete, args=[feedback])

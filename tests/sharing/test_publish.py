@@ -31,6 +31,7 @@ def cancel(order: int) -> str:
 
 
 def assert_accessible(page):
+    page.evaluate("Promise.allSettled(document.getAnimations().map(one => one.finish()))")
     found = Axe().run(page).response["violations"]
     assert not [(one["id"], one["nodes"][0]["html"]) for one in found if one["impact"] in ("serious", "critical")]
 
@@ -61,6 +62,7 @@ def test_an_assistant_its_feedback_and_an_api_key(start_shared, visit, ollama, h
     expect(last_message(guest)).to_contain_text("It is in Graz.")
     button(guest, "Good reply").tap()
     guest.get_by_label("Comment").fill("Just *right*")
+    assert_accessible(guest)
     assert not (home / "feedback").exists()
     button(guest, "Send to the owner").tap()
     expect(guest.get_by_text("Sent. Thank you.")).to_be_visible()

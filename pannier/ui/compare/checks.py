@@ -79,7 +79,7 @@ def _grid(run: CheckRun) -> str:
     seconds = [sum(one.seconds for (index, _), one in outcomes.items() if index == at) for at in columns]
     foot = "".join(f"<th>{run.passed(at)} of {len(cases)} passed in {duration(seconds[at])}</th>" for at in columns)
     return (
-        f'<div class="pn-rows pn-results" tabindex="0"><table><thead><tr><th>Check</th>{head}</tr></thead>'
+        f'<div class="pn-table pn-still pn-results" tabindex="0"><table><thead><tr><th>Check</th>{head}</tr></thead>'
         f"<tbody>{''.join(rows)}</tbody><tfoot><tr><th>In all</th>{foot}</tr></tfoot></table></div>"
     )
 

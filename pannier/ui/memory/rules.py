@@ -42,7 +42,7 @@ def _show_controls(policy: Policy) -> None:
             "Of the room beside system text, tools and pins.",
         ),
         ("keep_turns", "Latest turns to keep", 1, 20, 1, "%d", "Fewer are kept if they would leave too little room."),
-        ("every", "Also compact every", 0, 100, 2, "%d messages", "At 0, only token use decides."),
+        ("every", "Also compact every (0 is off)", 0, 100, 2, "%d messages", "At 0, only token use decides."),
     ):
         st.slider(
             label, least, most, step=step, format=form, help=tip, key=f"memory_{name}", on_change=_change, args=(name,)

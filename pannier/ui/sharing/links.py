@@ -11,6 +11,7 @@ from pannier.sharing.access import SharedAccess
 from pannier.sharing.guests import known_guests, remove_guest, revoke_link
 from pannier.sharing.links import Link, Links
 from pannier.ui import server, session
+from pannier.ui.chat import markup
 from pannier.ui.chat.settings_panel import model_label
 from pannier.ui.layout import empty_state
 from pannier.ui.publish import publish_dialog
@@ -26,7 +27,7 @@ def show_links() -> None:
             show_code("pannier --share")
         return
     if not access.site.is_encrypted:
-        st.warning(f"{server.PLAIN_HTTP} For HTTPS, put a reverse proxy in front.", icon=":material/lock_open:")
+        st.html(markup.line("lock_open", f"{server.PLAIN_HTTP} For HTTPS, put a reverse proxy in front.", "pn-box"))
     st.caption(
         "A link gives each teammate a Pannier of their own, with only the models and tools that you share. A "
         "published assistant gives them one preset and nothing else. To see either, open it in a private window."
@@ -35,7 +36,7 @@ def show_links() -> None:
         if st.button("Publish an assistant", icon=":material/rocket_launch:", type="primary"):
             publish_dialog(access.links)
         with st.form("new_link", clear_on_submit=True, border=False), st.container(horizontal=True):
-            name = st.text_input("Who is it for?", placeholder="Who is it for?", label_visibility="collapsed")
+            name = st.text_input("Name a new link", placeholder="Name a new link", label_visibility="collapsed")
             if st.form_submit_button("New link", icon=":material/add_link:"):
                 access.links.add(name)
     for link in reversed(access.links.all()):
@@ -89,9 +90,10 @@ def guest_names() -> dict[str, str]:
 def _show_guests(links: Links) -> None:
     engine = session.engine()
     guests = {f"Guest {guest.number}": guest for guest in known_guests(engine, links)}
-    st.subheader(counted(len(guests), "guest") if guests else "No guests yet", anchor=False)
     if not guests:
+        st.caption("No guest has come yet.")
         return
+    st.subheader(counted(len(guests), "guest"), anchor=False)
     rows = ["| Guest | Link | First came |", "|---|---|---|"]
     for name, guest in guests.items():
         link = links.link_of(guest.id)

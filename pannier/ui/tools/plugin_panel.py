@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from pannier.tools.plugin import SHIPPED
 from pannier.tools.plugins import Plugins
 from pannier.ui import session
 from pannier.ui.chat import markup
@@ -25,14 +26,17 @@ def show_failures(plugins: Plugins) -> None:
 
 
 def show_plugin_panel(plugins: Plugins) -> None:
-    for plugin in plugins.all():
-        if plugin.settings or plugin.packages:
-            show_needs(plugins, plugin)
+    urgent = st.container()
     left, right = st.columns(2, border=True)
     with left:
         _show_new_plugin(plugins)
     with right:
         _show_workspace(plugins)
+    optional = st.container()
+    for plugin in plugins.all():
+        if plugin.settings or plugin.packages:
+            with urgent if plugin.failure or plugin.path.parent != SHIPPED else optional:
+                show_needs(plugins, plugin)
 
 
 def _show_new_plugin(plugins: Plugins) -> None:
