@@ -1,7 +1,7 @@
 import io
-import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
@@ -85,12 +85,12 @@ def test_commands_export_and_import(cli, store, rich_chat, tmp_path):
     assert cli("export", "--list").stdout.count("quokkaquestion") == 2
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 @pytest.mark.parametrize("arguments", [("export", "-o", "-"), ("export", "--list"), ("ask", "--no-tools", "Hi")])
 def test_printing_to_a_full_disk_gives_one_sentence(ask, monkeypatch, arguments):
     ask("Hello")
     monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
-    with open("/dev/full", "w") as full:
+    with Path("/dev/full").open("w") as full:
         command = [sys.executable, "-m", "pannier", *arguments]
         done = subprocess.run(command, input="", stdout=full, stderr=subprocess.PIPE, text=True)
     assert done.returncode == 1
