@@ -82,7 +82,7 @@ def _in_library(path: Path, *version: int) -> "list[Table]":
 
 def _note(file: File, tables: "list[Table]") -> Note:
     rows = counted(sum(table.rows for table in tables), "row")
-    remarks = [remark for table in tables for remark in (*table.remarks, *table.warnings)]
+    remarks = [file.remark, *(remark for table in tables for remark in (*table.remarks, *table.warnings))]
     for column in (column for table in tables for column in table.columns):
         remarks += [*column.remarks, *[f"Either {', or '.join(column.readings)}."] * bool(column.readings)]
     label = f"{file.name}: the model got its columns, and can query its {rows}. {shorten(' '.join(remarks), 600)}"

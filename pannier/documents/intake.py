@@ -12,7 +12,7 @@ from pannier.core.errors import PannierError
 from pannier.core.messages import Attachment
 from pannier.core.text import plain_text, shorten, storable
 from pannier.documents.content import Content, Unreadable
-from pannier.documents.read_text import as_lines, as_rows
+from pannier.documents.read_text import as_lines, as_rows, with_doubt
 from pannier.store import Store
 from pannier.tables.process import JobFailed
 from pannier.tables.sheets import Sheet, find_sheets, layout_of, sample
@@ -38,7 +38,7 @@ def attach(store: Store, chat_id: str, name: str, data: bytes) -> Attachment:
     if store.attachments.file(chat_id, attachment.id) is None:
         try:
             sheets = read_sheets(name, data)
-            content = as_rows(sheets) if sheets else _read_document(name, data)
+            content = _content(name, data, sheets)
         except Unreadable as error:
             raise PannierError(f"{name} {error}") from error
         with store.transaction():
@@ -50,7 +50,11 @@ def attach(store: Store, chat_id: str, name: str, data: bytes) -> Attachment:
 
 def read(name: str, data: bytes) -> Content:
     """Raises Unreadable with the reason why a file cannot be read."""
-    return as_rows(sheets) if (sheets := read_sheets(name, data)) else _read_document(name, data)
+    return _content(name, data, read_sheets(name, data))
+
+
+def _content(name: str, data: bytes, sheets: list[Sheet]) -> Content:
+    return with_doubt(as_rows(sheets), data) if sheets else _read_document(name, data)
 
 
 def read_sheets(name: str, data: bytes) -> list[Sheet]:
@@ -102,7 +106,7 @@ def _read_document(name: str, data: bytes) -> Content:
 
         with _opened_as("a web page"):
             return read_html(text)
-    return as_lines(text)
+    return with_doubt(as_lines(text), data)
 
 
 @contextmanager

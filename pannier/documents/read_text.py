@@ -1,16 +1,19 @@
 """Reads text, code and logs, and gives the rows of a table as text that can be searched."""
 
 import io
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
-from pannier.core.text import counted
+from pannier.core.text import counted, shorten
 from pannier.documents.content import MAX_CHARACTERS, Content, Unreadable, check_length
 from pannier.search.passages import Passage, pack
 from pannier.tables.sheets import Sheet, layout_of, rows_of
 
 MAX_LINES = 1_000_000
 SEARCHED_ROWS = 10_000  # the rest of a larger table is left to queries, as indexing it would take minutes
+FEW_LETTERS = 40  # beyond ASCII; so few cannot tell one code page from another
 
 
 def as_lines(text: str) -> Content:
@@ -30,6 +33,18 @@ def as_rows(sheets: Sequence[Sheet]) -> Content:
     remark = "" if searched == list(sheets) else "Only its first rows can be searched as text; a query sees them all."
     extent = sum(sheet.text.count("\n", 0, -1) + 1 for sheet in sheets)
     return Content("row", extent, [passage for sheet in searched for passage in pack(_rows(sheet))], remark=remark)
+
+
+def with_doubt(content: Content, data: bytes) -> Content:
+    """Shows the user a word of a text whose code page was guessed from only a few letters."""
+    if b"\0" in data or not 0 < len(data.translate(None, bytes(range(128)))) <= FEW_LETTERS:  # NULs: UTF-16, a workbook
+        return content
+    words = (word for one in content.passages if not one.text.isascii() for word in re.split(r"[\s,;|]", one.text))
+    guessed = [
+        shorten(word, 30) for word in words if not word.replace("\ufffd", "").isascii() and word.encode() not in data
+    ]
+    doubt = f"Its encoding is a guess: if “{'”, “'.join(guessed[:3])}” looks wrong, save it as UTF-8."
+    return replace(content, remark=f"{content.remark} {doubt}".lstrip()) if guessed else content
 
 
 def _rows(sheet: Sheet) -> Iterator[Passage]:

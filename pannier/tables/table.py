@@ -58,7 +58,9 @@ def read_tables(file_name: str, sheets: Sequence[Sheet]) -> list[Table]:
     marks = ""
     for sheet in sheets:
         separator, header = layout_of(sheet)
-        marks = "." if sheet.name else _decimal_marks(sheet.text, separator)
+        own = _decimal_marks(sheet.text, separator)
+        # A workbook's numbers are written with a point, but its text cells may have a decimal comma.
+        marks = own if not sheet.name else ",." if "," in own or "," in marks else "."
         for block in _blocks(sheet, separator, header):
             if block.names:
                 alike.setdefault(tuple(block.names), []).append(block)

@@ -67,6 +67,14 @@ def test_passages_are_the_whole_text_and_cite_their_own_lines(lines, name):
         assert passage.text in "".join(f"{line}\n" for line in lines[passage.first - 1 : passage.last])
 
 
+@pytest.mark.parametrize("name", ["a.txt", "a.csv"])
+def test_a_code_page_that_is_guessed_from_a_few_letters_is_shown(name):
+    assert "is a guess: if “Müller”, “Köln” looks" in intake.read(name, "Müller;Köln".encode("cp1252")).remark
+    assert "is a guess" in intake.read(name, "İstanbul'da yağış".encode("cp1254")).remark
+    for data in ("Müller;Köln".encode(), "Müller;Köln".encode("utf-16"), "Müller;Köln\n".encode("cp1252") * 30):
+        assert intake.read(name, data).remark == ""
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_encoding_and_line_ends_make_no_difference(read, encoding, end):

@@ -93,6 +93,11 @@ def test_the_header_is_found(text, names, count):
     assert ([column.name for column in table.columns], table.rows) == (names, count)
 
 
+def test_a_point_may_part_thousands_in_a_workbook_with_decimal_commas():
+    (table,) = tables_of(workbook({"A": [["sold", "price"], ["1.500", "7,25"], ["12", "1.200,50"]]}), "book.xlsx")
+    assert table.columns[0].readings == ("1.500 in sold means 1500", "1.500 in sold means 1.500")
+
+
 def test_sheets_join_only_if_alike_and_stacked_tables_part():
     months = {"Jan": [["shop", "sold"], ["Oslo", 1]], "Feb": [["Shop", "Sold"], ["Oslo", 2]]}
     other = [["name", "age"], ["Ann", 30], ["Bo", 41], ["Cy", 52], [], ["Rooms"], ["room", "seats"], ["Hall", 90]]
