@@ -108,12 +108,12 @@ def make_chats(jobs):
     return first, second
 
 
-def main():
-    folder, jobs = Path(sys.argv[1]), make_jobs()
+def write_suite(name, data, chats):
+    folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "Fleet repairs 2025.csv").write_bytes(as_exported(jobs))
+    (folder / name).write_bytes(data)
     with (folder / "cases.jsonl").open("w", encoding="utf-8") as cases:
-        for chat in make_chats(jobs):
+        for chat in chats:
             turns = [
                 {"kind": kind, "say": say, "calls": [], "may": ["*"], "reply": reply} for kind, say, *reply in chat
             ]
@@ -121,4 +121,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    jobs = make_jobs()
+    write_suite("Fleet repairs 2025.csv", as_exported(jobs), make_chats(jobs))

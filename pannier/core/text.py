@@ -3,7 +3,9 @@
 import re
 
 # Colours and cursor moves, window titles and links, and the character set that `tput sgr0` selects.
-_TERMINAL_CODE = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-B]|[78=>])")
+_TERMINAL_CODE = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-B]|[78=>DEMc])")
+# The bell, a letter struck over by the next, and the end of `tput sgr0` on a console.
+_TYPEWRITER_CODE = re.compile(r"[\0\a\x0f]|.?\x08")
 
 
 def decode(data: bytes) -> str | None:
@@ -11,7 +13,8 @@ def decode(data: bytes) -> str | None:
     # Other encodings hardly ever form valid UTF-8, so a few stray bytes must not send the whole file to a code page.
     text = data.decode("utf-8-sig", "replace")
     beyond_ascii, start = len(text) - len(text.encode("ascii", "ignore")), text[:50_000]
-    if 2 * text.count("\ufffd") <= beyond_ascii and len(printable(start.replace("\r", "\n"))) >= 0.95 * len(start):
+    is_printable = len(printable(re.sub("[\a\b\f\r\x0f]", " ", start))) >= 0.95 * len(start)
+    if 2 * text.count("\ufffd") <= beyond_ascii and is_printable:
         return text
     import chardet
 
@@ -24,7 +27,9 @@ def decode(data: bytes) -> str | None:
 def plain_text(data: bytes) -> str | None:
     """Decodes a file for a model to read: with one kind of line end, and no terminal codes or padding of NULs."""
     text = decode(re.sub(rb"\0\0{7,}", b"", _TERMINAL_CODE.sub(b"", data)))
-    return text and text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
+    if text and any(code in text for code in "\0\a\b\x0f"):  # far quicker than the pattern, on a large file
+        text = _TYPEWRITER_CODE.sub("", text)
+    return text and text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def shorten(text: str, width: int) -> str:

@@ -3,6 +3,7 @@
 import email
 import email.policy
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -31,11 +32,18 @@ def _part(part: Any, read: Callable[[str, bytes], Content], remarks: list[str]) 
     elif part.is_multipart():
         body = "\n".join(_part(one, read, remarks) for one in part.get_payload())
     elif part.get_content_maintype() == "text" and not part.get_filename():
-        body = part.get_content() if part.get_content_charset() else decode(part.get_payload(decode=True)) or ""
+        body = _text(part)
         body = page_text(body) if part.get_content_subtype() == "html" else body
     else:
         body = _attachment(shorten(part.get_filename() or part.get_content_type(), 80), part, read, remarks)
     return f"{headers}\n{body}" if headers else body
+
+
+def _text(part: Any) -> str:
+    with suppress(LookupError):  # a character set such as unknown-8bit
+        if part.get_content_charset():
+            return str(part.get_content())
+    return decode(part.get_payload(decode=True)) or ""
 
 
 def _attachment(name: str, part: Any, read: Callable[[str, bytes], Content], remarks: list[str]) -> str:

@@ -8,7 +8,7 @@ from itertools import pairwise
 from statistics import median_low
 from typing import Any
 
-from pypdf import PageObject, PasswordType, PdfReader
+from pypdf import PageObject, PasswordType, PdfReader, PdfWriter
 from pypdf.errors import LimitReachedError
 
 from pannier.core.text import storable
@@ -77,12 +77,17 @@ class _Page:
         self._page, self._size, self._picture_area = page, 10.0, 0.0
         self._runs = defaultdict[int, list[tuple[float, float]]](list)  # on each baseline: where text starts and ends
         self._labels: list[tuple[float, float, str]] = []
+        self._upright = 0  # pieces of text that run from left to right, less those that do not
 
     def read(self) -> tuple[list[tuple[str, str]], str]:
         """Returns each line with the header of its table, and the kind of loss if there is one."""
         page, box = self._page, self._page.mediabox
         see_text = self._see_text if page.annotations else None
         text = _clean(page.extract_text(visitor_operand_after=self._see, visitor_text=see_text))
+        if page.rotation and self._upright < 0:  # a landscape page, drawn on its side; columns show only upright
+            page = PdfWriter().add_page(page)
+            page.transfer_rotation_to_content()
+            return _Page(page).read()
         pictured = self._picture_area / abs(box.width * box.height or 1)
         is_stamp = len(text) < 300 and not any(MARGIN < (y - box.bottom) / box.height < 1 - MARGIN for y in self._runs)
         lines = [] if pictured > 0.5 and is_stamp else [(f"{line}\n", "") for line in text.splitlines()]
@@ -94,7 +99,8 @@ class _Page:
     def _see(self, operator: bytes, operands: Any, cm: Any, tm: Any) -> None:
         if operator in (b"Tj", b"TJ", b"'") and operands:
             x, y = _place(cm, tm)
-            em = self._size * abs(tm[0] * cm[0])
+            across = tm[0] * cm[0] + tm[1] * cm[2]
+            em, self._upright = self._size * abs(across), self._upright + (1 if across > 1e-6 else -1)
             for part in operands[0] if operator == b"TJ" else operands[:1]:
                 if isinstance(part, (bytes, str)):  # a guess at its width; a NUL is half of a two-byte letter
                     start, x = x, x + (len(part) - (part.count(0) if isinstance(part, bytes) else 0)) * em / 2

@@ -43,7 +43,7 @@ def with_doubt(content: Content, data: bytes) -> Content:
     guessed = [
         shorten(word, 30) for word in words if not word.replace("\ufffd", "").isascii() and word.encode() not in data
     ]
-    doubt = f"Its encoding is a guess: if “{'”, “'.join(guessed[:3])}” looks wrong, save it as UTF-8."
+    doubt = f"Its encoding is a guess: if “{' '.join(guessed[:3])}” looks wrong, save it as UTF-8."
     return replace(content, remark=f"{content.remark} {doubt}".lstrip()) if guessed else content
 
 

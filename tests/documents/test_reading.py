@@ -69,7 +69,7 @@ def test_passages_are_the_whole_text_and_cite_their_own_lines(lines, name):
 
 @pytest.mark.parametrize("name", ["a.txt", "a.csv"])
 def test_a_code_page_that_is_guessed_from_a_few_letters_is_shown(name):
-    assert "is a guess: if “Müller”, “Köln” looks" in intake.read(name, "Müller;Köln".encode("cp1252")).remark
+    assert "is a guess: if “Müller Köln” looks" in intake.read(name, "Müller;Köln".encode("cp1252")).remark
     assert "is a guess" in intake.read(name, "İstanbul'da yağış".encode("cp1254")).remark
     for data in ("Müller;Köln".encode(), "Müller;Köln".encode("utf-16"), "Müller;Köln\n".encode("cp1252") * 30):
         assert intake.read(name, data).remark == ""
@@ -98,6 +98,7 @@ def test_every_passage_of_a_table_keeps_the_header(read, name, delimiter, top):
 def test_a_log_loses_its_terminal_codes_and_padding(read):
     log = b"\x1b[1;31mERROR\x1b(B\x1b[m disk full\n" + bytes(4099) + b"\x1b]0;title\x07\x1b[?25lrestarted\n"
     assert joined(read("a.log", log)[1]) == "ERROR disk full\nrestarted\n"
+    assert joined(read("b.log", b"\x1b[1mOK\x1b[m\x0f\x07 _\x08N_\x08o\x1bM\n")[1]) == "OK No\n"
 
 
 def test_one_stray_byte_spoils_one_character(read):
@@ -129,14 +130,18 @@ def test_word_keeps_the_meaning_of_its_formatting(read):
     assert "automatic numbering" in read("b.docx", saved(document.save))[0].remark
 
 
-def test_pdf_values_stay_under_their_headings(read):
+@pytest.mark.parametrize("turn", [0, 90, 270])
+def test_pdf_values_stay_under_their_headings(read, turn):
     rows = [
         {50: "Item", 150: "Debit", 300: "Credit", 450: "Balance"},
         {50: "Rent", 220: "900.00", 520: "100.00"},
         {50: "Unknown"},
         {50: "Salary", 370: "500.00", 520: "600.00"},
     ]
-    _, passages = read("a.pdf", pdf([["Statement", *rows]]))
+    writer = PdfWriter(io.BytesIO(pdf([["Statement", *rows]])))
+    writer.pages[0].rotate(-turn).transfer_rotation_to_content()
+    writer.pages[0].rotate(turn)
+    _, passages = read("a.pdf", saved(writer.write))
     assert joined(passages).splitlines() == [
         "Statement",
         "| Item | Debit | Credit | Balance |",
@@ -191,6 +196,11 @@ def test_an_email_is_decoded_with_its_attachments(read):
     file, passages = read("a.eml", mail.as_bytes())
     assert joined(passages).startswith("Subject: Größe\n\nSchöne Grüße\n\nAttachment: q.xlsx\nSheet Q1\na,b\n1,2\n")
     assert file.remark == "Its attachment logo.png was not read."
+
+
+def test_an_email_in_an_unknown_character_set_is_read(read):
+    mail = b"Content-Type: text/plain; charset=unknown-8bit\n\n" + "Schöne Grüße\n".encode()
+    assert joined(read("a.eml", mail)[1]) == "Schöne Grüße\n"
 
 
 def test_word_tables_form_fields_and_tracked_changes_count(read):
