@@ -51,7 +51,8 @@ def as_exported(orders):
     def dollars(amount):
         return f"${amount:,.2f}" if amount >= 0 else f"(${-amount:,.2f})"
 
-    header = "Order #,Order Date,Buyer Name,Ship-To State,Item,Sales Channel,Qty,Disc %,Net Total,Status".split(",")
+    header = ["Order #", "Order Date", "Buyer Name", "Ship-To State", "Item", "Sales Channel", "Qty", "Disc %"]
+    header += ["Net Total", "Status"]
     rows = [["Hearth & Home order report", "All channels", "FY25-26"], [], header]
     for at, one in enumerate(orders):
         day, status = f"{one.day.month}/{one.day.day}/{one.day:%y}", one.status.lower() if at % 9 == 0 else one.status

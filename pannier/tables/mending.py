@@ -41,6 +41,7 @@ def mend(sql: str, tables: Sequence[Table], question: str) -> tuple[str, list[st
     if isinstance(tree, exp.Select):
         remarks += _stand_in(tree, tables, question)
         _check_grouping(tree, columns, question)
+        _check_measure(tree, question)
         _label_rows(tree, tables)
     for select in tree.find_all(exp.Select):
         _mend_grouping(select)
@@ -94,6 +95,16 @@ def _check_grouping(select: exp.Select, columns: Mapping[str, Column], question:
     for name in re.findall(r"\bfor (?:each|every) (\w+)", question.lower()) if is_one_figure else []:
         if name in columns:
             raise ToolError(f"The question asks for each {name}, which needs GROUP BY {name}.")
+
+
+def _check_measure(select: exp.Select, question: str) -> None:
+    """Asked for the group with the lowest total, a small model may take each group's lowest value."""
+    asked = re.search(r"\b(?:\w+est|most|least) (total|sum|average|mean)\b", question.lower())
+    aggregates = list(select.find_all(exp.AggFunc))
+    is_extreme = aggregates and all(isinstance(one, exp.Max | exp.Min) for one in aggregates)
+    if asked and is_extreme and _groups(select) and asked[1] not in aggregates[0].sql().lower():
+        function = "SUM" if asked[1] in ("total", "sum") else "AVG"
+        raise ToolError(f"The question asks for the {asked[0]}, which needs {function} and ORDER BY.")
 
 
 def _label_rows(select: exp.Select, tables: Sequence[Table]) -> None:

@@ -13,7 +13,8 @@ from pannier.tools.tool import Recipe
 MAX_CHARACTERS = 4000  # about 1,300 tokens
 MOST_HINTS = 4
 
-_REQUEST = "Write only one short SQL query as in the examples, or NONE if no data is needed."
+# Told "NONE if no data is needed", a model answers NONE to plain questions on the table too.
+_REQUEST = "Reply with only a short SQL query (SELECT ...), or with NONE if this is off topic."
 # With no semicolon to end a query, an explanation or an alternative may follow it.
 _AFTER_QUERY = re.compile(
     r"\n\s*\n(?![\s()]|FROM|WHERE|AND|GROUP|HAVING|ORDER|LIMIT|UNION|(\w+ )?JOIN)|\n\s*(?i:or):?\s*\n|\s(OR )?NONE\W*$"

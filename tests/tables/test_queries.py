@@ -96,6 +96,13 @@ def test_one_figure_is_no_answer_for_each_group():
         run("SELECT SUM(price) FROM sales", tool_for(question="What is the sum for each town?"))
 
 
+def test_a_groups_lowest_value_is_not_its_lowest_total():
+    sql = "SELECT client, MIN(price) FROM sales GROUP BY client"
+    with pytest.raises(ToolError, match="highest average, which needs AVG"):
+        run(sql.replace("MIN", "MAX"), tool_for(question="Who has the highest average price?"))
+    assert "0.2" in run(sql, tool_for(question="What is each client's lowest price?")).text
+
+
 def test_the_user_sees_more_rows_than_the_model_and_a_chart():
     result = run("SELECT 'n' || range AS name, range FROM range(20)")
     assert result.text.startswith("20 rows match.")
