@@ -1,8 +1,9 @@
-"""Tells a request about a whole file from a question about something in it, in any language."""
+"""Tells a request about a whole file from a question about something in it, in any language, and finds that something."""
 
 import math
 import re
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 
 from pannier.core.text import shorten
 from pannier.documents.reader import Reader
@@ -15,7 +16,8 @@ Find = Callable[[str], Awaitable[Located]]
 # Smaller models take most messages for a request to read everything, which can cost an hour.
 LEAST_PARAMETERS = 1_000_000_000
 QUESTION_WIDTH = 300
-TOPIC_TOKENS = 12
+POOR_SHARE = 0.25  # of a question's words; a match below that is mostly by chance
+TOPIC_TOKENS, TERMS_TOKENS = 12, 24
 
 # These settle the plainest requests without a wait. Any other wording or language is for the model to judge.
 _SUMMARIZE = re.compile(
@@ -36,6 +38,11 @@ _EXAMPLES = [
     ("¿Quién es el autor?", "the author"),
     ("Tell me more", "the last answer"),
 ]
+_TERMS_TASK = "Give the formal terms that a document would use for each question."
+_TERMS_EXAMPLE = (
+    "Can I get my money back if it shows up in pieces?",
+    "refund, return, damaged goods, delivery, defect, claim",
+)
 _OF_FILE = re.compile(r"\b(whole|entire|files?|document|text|pdf|contents?|summar\w+|overview|gist|main|key)\b")
 _BROAD = re.compile(
     r"\b(points?|ideas?|topics?|themes?|subject|takeaways?|purpose|meaning|message|brief|short|briefly)\b"
@@ -59,15 +66,26 @@ async def scope_of(
     is_aside = not is_fresh and len(words(question)) < 3  # such as "Thanks" or "Go on"
     if found.is_placed or found.is_sure or is_aside or not question.strip():
         return found
-    if found.is_match and _is_specific(question):
+    if not (found.is_match and _is_specific(question)):
+        topic = await _topic(reader, room, question)
+        if _is_whole(topic):
+            return None
+        # This serves a question in another language than the file's. But a topic's one word can match surely in the
+        # wrong place, so the question's own match comes first.
+        if not found.is_match and (by_topic := await find(topic)).is_sure:
+            return by_topic
+    if found.share > POOR_SHARE or found.closeness or "?" not in question or not _is_specific(question):
         return found
-    topic = await _topic(reader, room, question)
-    if _is_whole(topic):
-        return None
-    if found.is_match:  # one word of a topic matches surely, and mostly in the wrong place
-        return found
-    by_topic = await find(topic)  # which serves a question in another language than the file's
-    return by_topic if by_topic.is_sure else found
+    return await _in_other_words(reader, room, question, found, find)
+
+
+async def _in_other_words(reader: Reader, room: int, question: str, found: Located, find: Find) -> Located:
+    """With no search by meaning, the model's terms lead from a question's everyday words to a document's own."""
+    examples = [_TERMS_EXAMPLE, (shorten(question, QUESTION_WIDTH), "")]
+    terms = await _label(reader, room, _TERMS_TASK, ("Question", "Terms"), examples, TERMS_TOKENS)
+    # Each search numbers its own places, and those of two must not pass for neighbours.
+    others = [hit._replace(place=hit.place + 10**6) for hit in (await find(terms)).hits] if terms else []
+    return replace(found, hits=others + found.hits)
 
 
 async def _scope_of_summary(reader: Reader, room: int, question: str, rest: str, find: Find) -> Located | None:
@@ -100,15 +118,22 @@ def _is_whole(topic: str) -> bool:
 
 
 async def _topic(reader: Reader, room: int, question: str) -> str:
-    """Asks at the end of the chat's own prompt, so that the server keeps what it has read. May return nothing."""
+    examples = [*_EXAMPLES, (shorten(question, QUESTION_WIDTH), "")]
+    return await _label(reader, room, _TASK, ("Message", "Topic"), examples, TOPIC_TOKENS)
+
+
+async def _label(
+    reader: Reader, room: int, task: str, names: tuple[str, str], examples: list[tuple[str, str]], tokens: int
+) -> str:
+    """Has the model complete the last example, after the chat's own prompt, which the server keeps. May be empty."""
     tail: list[WireMessage] = []
-    for message, topic in [*_EXAMPLES, (shorten(question, QUESTION_WIDTH), "")]:
-        tail.append({"role": "user", "content": f"Message: {message}" if tail else f"{_TASK}\n\nMessage: {message}"})
-        tail.append({"role": "assistant", "content": f"Topic: {topic}"})
+    given, wanted = names
+    for text, label in examples:
+        tail.append({"role": "user", "content": f"{given}: {text}" if tail else f"{task}\n\n{given}: {text}"})
+        tail.append({"role": "assistant", "content": f"{wanted}: {label}"})
     if 0 < reader.model.parameters < LEAST_PARAMETERS or reader.counter.messages(tail) > room:
         return ""
     reader.progress("Working out which part of the file is meant")
-    changes = {"max_tokens": TOPIC_TOKENS, "temperature": 0, "think": False}
-    answer = await reader.ask_in_chat(tail[:-1], "topic", changes)
+    answer = await reader.ask_in_chat(tail[:-1], "topic", {"max_tokens": tokens, "temperature": 0, "think": False})
     reader.progress("")
-    return answer.text.lower().strip().removeprefix("topic:").partition("\n")[0]
+    return answer.text.lower().strip().removeprefix(f"{wanted.lower()}:").partition("\n")[0]

@@ -254,8 +254,15 @@ def test_a_loose_question_waits_for_meaning_and_gets_whole_sentences(ollama, sen
     clause = "A grant ends on any breach, but it\ncomes back if the breach is cured\nwithin thirty days."
     ollama.models["mini:latest"] = embedding_model()
     ollama.embed = lambda text: embed("lapse" if "breach" in text or "mistake" in text else text)
-    send("If I make a mistake, how long until I lose my rights?", {"terms.txt": text_file(900, {400: clause})})
+    send("If I make a mistake, how long until I lose my rights?", {"terms.txt": text_file(400, {300: clause})})
     assert clause in prompt(ollama) and len(ollama.requests) == 1
+
+
+def test_with_words_alone_a_loose_question_is_put_into_the_files_own_terms(ollama, send):
+    clause = "A grant ends on any breach, but is reinstated if the breach is cured in thirty days."
+    ollama.say("Topic: mistakes", "Terms: breach, remedy, termination")
+    reply = send("If I make a mistake, how long until I lose my rights?", {"terms.txt": text_file(900, {400: clause})})
+    assert clause in prompt(ollama) and "a loose match" in reply.notes[0].label
 
 
 def test_an_image_goes_only_to_a_model_that_can_see(ollama, send):
