@@ -1,4 +1,4 @@
-"""Tells a request about a whole file from a question about something in it, in any language, and finds that something."""
+"""Works out, in any language, whether a question is about a whole file or about which part of it."""
 
 import math
 import re
