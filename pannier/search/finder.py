@@ -218,7 +218,9 @@ def _worth_reading(hits: list[Hit], weights: Mapping[str, float], share: float) 
     for term in sorted(rare, key=lambda term: -weights[term]):
         if len(best) <= MAX_THINGS and not any(term in _terms(hit.passage.text) for hit in best + good[:2]):
             best += islice((hit for hit in hits if term in _terms(hit.passage.text)), 1)
-    return list(dict.fromkeys(best + good))
+    # Another document may hold the rule to which the best match is an exception.
+    of_each = {hit.source: hit for hit in reversed(hits) if hit.score > FAIR}
+    return list(dict.fromkeys(best + good + sorted(of_each.values(), key=lambda hit: -hit.score)))
 
 
 def opening(entries: Iterable[Entry]) -> list[Hit]:

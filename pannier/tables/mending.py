@@ -45,6 +45,8 @@ def mend(sql: str, tables: Sequence[Table], question: str) -> tuple[str, list[st
         _label_rows(tree, tables)
     for select in tree.find_all(exp.Select):
         _mend_grouping(select)
+    if isinstance(tree, exp.Select) and _groups(tree) and not (tree.args.get("order") or tree.args.get("distinct")):
+        tree.order_by(*(one.copy() for one in _groups(tree)), copy=False)  # DuckDB's own order changes from run to run
     return sql if tree == before else tree.sql("duckdb"), remarks
 
 
@@ -72,7 +74,8 @@ def _aggregates(select: exp.Select) -> list[exp.AggFunc]:
 
 
 def _groups(select: exp.Select) -> list[exp.Expr]:
-    return [one for one in select.args.get("group", exp.Group()).expressions if not isinstance(one, exp.Literal)]
+    groups = select.args.get("group", exp.Group()).expressions
+    return [one for one in groups if not isinstance(one, exp.Literal | exp.Rollup | exp.Cube | exp.GroupingSets)]
 
 
 def _stand_in(select: exp.Select, tables: Sequence[Table], question: str) -> list[str]:

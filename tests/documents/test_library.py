@@ -58,6 +58,13 @@ def test_a_library_cites_its_passages_and_follows_changes(ask, ollama, folder):
     assert "is not there" in ask(HOTEL, library=str(folder / "gone")).error
 
 
+def test_a_full_match_does_not_hide_a_fair_one_in_another_document(ask, ollama, folder):
+    (folder / "paris.txt").write_text("In Paris the hotel limit is 190 euros.")
+    (folder / "roads.txt").write_text("The speed limit is 30.")
+    ask("What is the hotel limit?", library=str(folder))
+    assert "190 euros" in sent(ollama) and "140 euros" in sent(ollama)
+
+
 @pytest.mark.parametrize(
     "name", ["Credentials (1).json", "secrets.prod.yaml", "prod.env.bak", "env.local", "rootkey.csv"]
 )

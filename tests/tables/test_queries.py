@@ -36,6 +36,8 @@ ANSWERS = {
     "SELECT COUNT(*) FROM sales WHERE day LIKE '2026-02%' AND strftime('%d', day) = '03'": "count: 1",
     "SELECT town FROM sales WHERE client = 'Muller'": "'Muller' was taken as 'Müller GmbH'.\ntown: Oslo",
     "SELECT * FROM sales GROUP BY client ORDER BY SUM(price) LIMIT 1": "client: Müller GmbH, sum(price): 0.1",
+    "SELECT town AS t, COUNT(*) FROM sales GROUP BY t": "t: Bern, count: 1\nt: Oslo, count: 1\nt: Rome, count: 1",
+    "SELECT COUNT(*) AS n FROM sales GROUP BY ROLLUP(client) ORDER BY n": "n: 1\nn: 2\nn: 3",
     "SELECT MAX(price) FROM sales": "max(price): 30, code: A-3",
     "SELECT COUNT(*) FROM sales WHERE town = 'Lima'": "No row has town 'Lima'. It has values 'Bern', 'Oslo', 'Rome'.\ncount: 0",  # noqa: E501
     "SELECT AVG(weight) FROM sales": "The table has no column weight. The columns are: code, day, client, town, price.",
