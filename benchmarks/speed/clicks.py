@@ -17,7 +17,7 @@ from playwright.sync_api import Browser, Locator, Page
 
 from benchmarks.speed import homes
 from benchmarks.speed.apps import pannier, started
-from benchmarks.speed.stopwatch import time_click, time_key
+from benchmarks.speed.stopwatch import stopwatch, time_click, time_key
 from tests.support.app import send
 from tests.support.scripted import Say, ScriptedOllama
 
@@ -34,7 +34,7 @@ PAGES = {
     "Tools › MCP servers": (f"{PANEL} button", "Add"),
     "Tools › All tools": (f"{MAIN} .stHtml", "Ask first"),
     "Tool log": (f"{MAIN} .stHtml", "Duration"),
-    "Tool log › Charts": (f"{PANEL} svg", "Duration"),
+    "Tool log › Charts": (f"{PANEL} figure", "duration"),
     "Tool log › Calls": (f"{MAIN} .stHtml", "Duration"),
     "Prompts": (f"{MAIN} label", "Tool choice"),
     "Compare": (f"{MAIN} button", "Add a variant"),
@@ -109,7 +109,9 @@ def _new_features(page: Page, server: ScriptedOllama) -> Times:
     with page.expect_response("**/upload_file/**"):
         page.locator("input[type=file]").set_input_files(_SALES)  # type: ignore[arg-type]
     page.get_by_test_id("stChatInputTextArea").fill("Show the units of each town")
-    yield "A table question, until the chart", time_click(_button(page, "Send message"), f"{MESSAGE} svg", "Oslo")
+    chart = stopwatch(page, f"{MESSAGE} svg", "Oslo")
+    yield "Send a table", time_click(_button(page, "Send message"), ".pn-question", "sales.csv")
+    yield "The same, until its query is charted", chart().seconds
 
 
 def _round(page: Page, server: ScriptedOllama) -> Times:
@@ -135,6 +137,7 @@ def measure(browser: Browser, scale: int, rounds: int) -> dict[str, Timing]:
         home = Path(folder) / "home"
         plugins = homes.fill(home, chats=1000 * scale, tools=10 * scale)
         chat_id = homes.add_chat(home, "Long chat", 200 * scale)
+        _command(home, server.url, "mcp", "--plugins", plugins)  # after long use, the plugins' tools are known
         options = "--share", "--host", "127.0.0.1", "--tool-mode", "native", "--plugins", str(plugins)
         with started(pannier(server.url, *options, path="", home=home), browser) as app:
             times["Open a chat"].append(time_click(_button(app.page, "Long chat"), f"{MESSAGE} .pn-figures"))

@@ -15,14 +15,15 @@ _WATCH = """(isThere) => new Promise((resolve, reject) => {
   });
   watcher.observe(document, { subtree: true, childList: true, characterData: true });
 })"""
-_ARM = """([trigger, key, selector, text]) => {
+_ARM = """([key, selector, text]) => {
+  const trigger = key ? "keydown" : "pointerup";
   let start;
   const matching = () => [...document.querySelectorAll(selector)].filter(one => one.textContent.includes(text));
   const before = new Map(matching().map(one => [one, one.textContent]));
   addEventListener(trigger, event => (start ??= event.key == key ? event.timeStamp : null), { capture: true });
   const isNew = one => one?.textContent.trim() && before.get(one) !== one.textContent;
   const isThere = () => start && isNew(matching().at(-1));
-  window.stopwatch = (WATCH)(isThere).then(end => [start, end].map(time => (performance.timeOrigin + time) / 1000));
+  return { span: (WATCH)(isThere).then(end => [start, end].map(time => (performance.timeOrigin + time) / 1000)) };
 }""".replace("WATCH", _WATCH)
 
 
@@ -44,18 +45,23 @@ def time_load(page: Page, url: str, selector: str) -> float:
     return float(page.evaluate("loaded.then(time => (performance.timeOrigin + time) / 1000)"))
 
 
+def stopwatch(page: Page, selector: str, text: str = "", key: str | None = None) -> Callable[[], Span]:
+    """Runs from the key, or the next click, until the last element matching `selector` and `text` is new or changed."""
+    armed = page.evaluate_handle(_ARM, [key, selector, text])
+    return lambda: Span(*armed.evaluate("armed => armed.span"))
+
+
 def time_key(page: Page, key: str, selector: str, text: str = "", *, typing: Callable[[], None] | None = None) -> Span:
-    """Runs from a key until the last element matching `selector` and `text` is new or changed."""
-    page.evaluate(_ARM, ["keydown", key, selector, text])
+    read = stopwatch(page, selector, text, key)
     if typing:
         typing()
     page.keyboard.press(key)
-    return Span(*page.evaluate("stopwatch"))
+    return read()
 
 
 def time_click(target: Locator, selector: str, text: str = "") -> float:
     target.hover()
     target.page.wait_for_timeout(250)  # as a hand would
-    target.page.evaluate(_ARM, ["pointerup", None, selector, text])
+    read = stopwatch(target.page, selector, text)
     target.click()
-    return Span(*target.page.evaluate("stopwatch")).seconds
+    return read().seconds

@@ -22,6 +22,12 @@ def empty_state(icon: str, title: str, text: str) -> None:
     st.html(f'<div class="pn-empty"><i data-icon="{name}"></i><h3>{escape(title)}</h3><p>{escape(text)}</p></div>')
 
 
+def totals(figures: dict[str, str]) -> str:
+    """Returns HTML for a row of figures under their names, all of them Pannier's own words."""
+    cells = "".join(f"<div><small>{name}</small><b>{value}</b></div>" for name, value in figures.items())
+    return f'<div class="pn-totals">{cells}</div>'
+
+
 def show_error(text: str) -> None:
     # A remedy names its command between backticks.
     parts = re.split(r"(`[\w .:/-]+`)", text)

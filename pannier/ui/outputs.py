@@ -111,17 +111,17 @@ def _vega_lite(table: Table, title: str) -> bool:
     if _holds(spec, "url"):
         return False
     rows = [dict(zip(table.columns, row, strict=True)) for row in table.rows]
-    show_vega_lite({"data": {"values": rows}} | _offline(spec), title, datasets)
+    _show_vega_lite({"data": {"values": rows}} | _offline(spec), title, datasets)
     return True
 
 
-def show_vega_lite(spec: dict[str, Any], title: str, datasets: dict[str, Any] | None = None) -> None:
+def _show_vega_lite(spec: dict[str, Any], title: str, datasets: dict[str, Any]) -> None:
     """The rows travel as `data:` addresses. Given them as they are, Streamlit would import pandas, which is slow."""
 
     def packed(node: Any, name: str = "") -> Any:
         if not isinstance(node, dict):
             return [packed(item) for item in node] if isinstance(node, list) else node
-        rows = node.get("values", (datasets or {}).get(node.get("name", ""))) if name == "data" else None
+        rows = node.get("values", datasets.get(node.get("name", ""))) if name == "data" else None
         if rows is None:
             return {key: packed(item, key) for key, item in node.items()}
         text = rows if isinstance(rows, str) else json.dumps(rows)

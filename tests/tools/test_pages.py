@@ -48,8 +48,8 @@ def test_a_tool_is_written_tried_switched_and_found_in_the_log(start_app, page, 
 
     page.get_by_role("link", name="Tool log").click()
     page.get_by_role("tab", name="Charts").click()
-    expect(page.get_by_test_id("stMetric").get_by_text("33.3%")).to_be_visible()
-    expect(page.get_by_test_id("stVegaLiteChart").last).to_contain_text("divide")
+    expect(page.locator(".pn-totals").get_by_text("33.3%")).to_be_visible()
+    expect(page.get_by_role("figure").first).to_have_text("Callsdivide3")
     page.get_by_role("main").get_by_role("button", name="Export").click()
     with page.expect_download() as download:
         page.get_by_role("button", name="JSONL").click()

@@ -16,7 +16,7 @@ from pannier.search.passages import SPEAKERS
 from pannier.store.compactions import Compaction, Detail
 from pannier.ui import session
 from pannier.ui.chat import markup
-from pannier.ui.layout import empty_state, errors_shown
+from pannier.ui.layout import empty_state, errors_shown, totals
 from pannier.ui.memory.window import show_chart
 
 LISTED_COMPACTIONS = 30
@@ -103,8 +103,7 @@ def _show_compaction(dialogue: Dialogue, compaction: Compaction) -> None:
         "Prompt": f"{compaction.tokens_before:,} → {compaction.tokens_after:,}",
         "Time taken": duration(compaction.seconds),
     }
-    cells = "".join(f"<div><small>{name}</small><b>{value}</b></div>" for name, value in figures.items())
-    st.html(f'<div class="pn-memory-figures">{cells}</div>{_remark(compaction, added)}')
+    st.html(totals(figures) + _remark(compaction, added))
     left, right = st.columns(2, gap="medium")
     if added:
         left.html(f'<h2 class="pn-memory-title">Compacted messages</h2>{message_list(messages, added)}')
