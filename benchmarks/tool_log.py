@@ -53,7 +53,7 @@ def visit(browser: Browser, url: str) -> tuple[float, float]:
                 page.wait_for_function("sign => document.body.innerText.includes(sign)", arg=sign)
                 times.append(time.perf_counter() - started)
             page.get_by_role("link", name="Tools").click()
-    # The first visit imports pandas, whatever the log holds.
+    # The first visit loads the page's code, whatever the log holds.
     return statistics.median(tables[1:]), statistics.median(charts[1:])
 
 

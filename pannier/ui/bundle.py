@@ -10,7 +10,16 @@ from starlette.responses import HTMLResponse
 
 _STATIC = Path(st.__file__).parent / "static"
 _ON_THE_CHAT_PAGE = ("ChatInput", "Html", "BidiComponent", "TextInput", "Selectbox", "Slider", "TextArea")
-LATER = ("Button", "Checkbox", "Radio", "ButtonGroup", "DownloadButton", "FileUploader", "NumberInput", "ArrowVegaLiteChart")
+LATER = (
+    "Button",
+    "Checkbox",
+    "Radio",
+    "ButtonGroup",
+    "DownloadButton",
+    "FileUploader",
+    "NumberInput",
+    "ArrowVegaLiteChart",
+)
 
 
 @cache

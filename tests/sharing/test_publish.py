@@ -14,6 +14,7 @@ pannier_preset: 1
 system: You help with orders.
 greeting: Ask me about any order.
 suggestions: ["Where is order 7?"]
+template: "{{ message }} Sign as the desk."
 tools: [track, cancel]
 tool_mode: native
 """
@@ -66,7 +67,8 @@ def test_an_assistant_its_feedback_and_an_api_key(start_shared, visit, ollama, h
     assert not (home / "feedback").exists()
     button(guest, "Send to the owner").tap()
     expect(guest.get_by_text("Sent. Thank you.")).to_be_visible()
-    assert not [one for one in ("Temperature", "Inspect", "Tool log", "You help with") if one in guest.content()]
+    the_owners = "Temperature", "Inspect", "Tool log", "You help with", "What was sent"
+    assert not [one for one in the_owners if one in guest.content()]
 
     owner.get_by_role("tab", name="Feedback").click()
     expect(owner.get_by_text("Just *right*")).to_be_visible()

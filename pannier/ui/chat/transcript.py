@@ -127,7 +127,8 @@ def _shared_buttons(message: Message, marks: Marks) -> str:
 def _question(question: Message, buttons: str) -> str:
     files = "".join(markup.badge("attach_file", attachment.name) for attachment in question.attachments)
     bubble = markup.typed(question.text, "pn-bubble") if question.text else ""
-    sent = markup.step("send", "What was sent", "", markup.block(question.sent)) if question.sent else ""
+    wrapped = None if session.user().published else question.sent  # an assistant's template is its owner's
+    sent = markup.step("send", "What was sent", "", markup.block(wrapped)) if wrapped else ""
     edit = markup.icon_button("edit", question.id, "edit", "Edit")
     footer = f'<div class="pn-footer">{buttons}{edit}</div>'
     return f'<div class="pn-question" data-place="q{question.id}">{bubble}<div>{files}</div>{sent}{footer}</div>'

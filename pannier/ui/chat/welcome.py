@@ -70,12 +70,16 @@ def show_welcome(dialogue: Dialogue) -> None:
     with suppress(PannierError):  # a preset that is gone or damaged has only its greeting to lose here
         preset = load_preset(session.user(), dialogue.settings.preset)
     chosen = published or preset
-    buttons = "".join(map(_button, list(map(Suggestion, chosen.suggestions)) or suggestions(dialogue.tools)))
-    title, text = published.name if published else "What shall we try?", escape(chosen.greeting)
-    if not (text or published):
+    offered = list(map(Suggestion, chosen.suggestions)) or suggestions(dialogue.tools)
+    title, text = "What shall we try?", escape(chosen.greeting)
+    if published:
+        title, text = published.name, text or "How can I help?"
+        # An assistant has a subject of its own, and its guests do not know the tools by name.
+        offered = [one._replace(tool="") for one in offered if one.tool or chosen.suggestions]
+    elif not text:
         place = f"at {escape(dialogue.model.remote_host)}" if dialogue.model.remote_host else "locally"
         text = f"<b>{escape(dialogue.model.label)}</b> runs {place}. "
         text += "You see all that it reads and every tool that it calls."
     tour = "" if published or session.engine().options.no_tools else _TOUR
     heading = f'<h1>{escape(title)}</h1><p dir="auto">{text}</p>'
-    st.html(f'<div class="pn-welcome">{heading}<div>{buttons}</div>{tour}</div>')
+    st.html(f'<div class="pn-welcome">{heading}<div>{"".join(map(_button, offered))}</div>{tour}</div>')

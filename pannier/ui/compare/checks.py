@@ -23,7 +23,7 @@ _OUTLINE = Suite(cases=(Case(message="What is the capital of France?", contains=
 def show_checks() -> None:
     user = session.user()
     name = show_file_bar(SUITES, session.settings().preset, _OUTLINE)
-    with st.expander("Cases", icon=":material/checklist:"), errors_shown():
+    with st.expander("Cases"), errors_shown():
         show_text_editor(SUITES, name)
     suite, base = SUITES.load(user, name), session.settings()
     if slug(suite.preset) in preset_names(user):

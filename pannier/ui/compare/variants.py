@@ -50,7 +50,7 @@ class VariantCards:
         return base.changed(**changes | ({"model": model.id} if model else {}))
 
     def show(self, expanded: bool) -> None:
-        with st.expander("Variants", expanded=expanded, icon=":material/tune:"):
+        with st.expander("Variants", expanded=expanded):
             columns = st.columns(max(2, len(self.variants)))
             for index in range(len(self.variants)):
                 with columns[index].container(border=True, gap="xsmall"):

@@ -51,7 +51,7 @@ def show_presets() -> None:
     with right:
         fields |= _sampling(saved, key) | _tools(saved, key)
     fields |= _assistant(saved, key)
-    if user.is_owner and (usage := st.expander("Use from code", icon=":material/code:", on_change="rerun")).open:
+    if user.is_owner and (usage := st.expander("Use from code", on_change="rerun")).open:
         from pannier.ui.api.usage import show_usage
 
         with usage:
@@ -94,7 +94,7 @@ def _show_modelfile(name: str) -> None:
 def _assistant(saved: Preset, key: str) -> dict[str, Any]:
     """Draws its fields only when open, to keep the page quick, and so keeps their values itself."""
     fields: dict[str, Any] = st.session_state.setdefault(f"{key}_assistant", saved.model_dump(include=_ASSISTANT))
-    box = st.expander("Model, library and greeting", icon=":material/smart_toy:", key="assistant", on_change="rerun")
+    box = st.expander("Model, library and greeting", key="assistant", on_change="rerun")
     if not box.open:
         return fields
     from pannier.ui.memory.library import library_field

@@ -22,7 +22,7 @@ def show_failures(plugins: Plugins) -> None:
         for failure in plugins.failures()
     ]
     # Always one element, or the tabs below would be drawn afresh when a file is mended.
-    st.html(f"<div>{''.join(shown)}</div>")
+    st.html(f'<div class="pn-failures">{"".join(shown)}</div>')
 
 
 def show_plugin_panel(plugins: Plugins) -> None:
