@@ -83,7 +83,7 @@ def _table(table: Table, output: Output, count: int) -> None:
     rows = [[_cell(value) for value in row] for row in table.rows[:MAX_SHOWN_ROWS]]
     if count * len(table.columns) > MAX_PLAIN_CELLS:
         _grid(table.columns, rows, output.name or "A table")
-    else:
+    elif table.columns:
         st.html(sortable_table(table.columns, rows))
     if count > MAX_SHOWN_ROWS:
         st.caption(f"The first {MAX_SHOWN_ROWS:,} of {count:,} rows. The CSV has them all.")

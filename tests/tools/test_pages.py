@@ -1,8 +1,11 @@
 import json
+import re
 
+import pytest
 from playwright.sync_api import expect
 
 from pannier.store import Store
+from pannier.ui.tools.table import sortable_table
 from tests.support.app import send, until
 from tests.support.scripted import Say
 
@@ -100,8 +103,8 @@ def test_outputs_are_drawn_fetch_nothing_and_outlive_a_reload(start_app, page, o
     page.reload()
     expect(page.get_by_test_id("stVegaLiteChart")).to_contain_text("Hårbour")
     expect(page.get_by_role("img", name="picture.png")).to_be_visible()
-    expect(page.locator(".pn-prose td").first).to_have_text("Hårbour")
-    expect(page.locator("[class*=st-key-output_] table")).to_contain_text("Hårbour")
+    expect(page.get_by_role("cell", name="Hårbour")).to_have_count(3)
+    expect(page.get_by_role("table")).to_have_count(2)
     expect(page.get_by_text("needs the web")).to_be_visible()
     with page.expect_download() as download:
         page.get_by_role("button", name="report.html").click()
@@ -140,3 +143,16 @@ def test_an_approval_outlives_a_reload_runs_once_and_is_not_run_again_after_a_cr
     [result] = [message["content"] for message in ollama.requests[-1]["messages"] if message["role"] == "tool"]
     assert "Do not call it again" in result
     assert marks.read_text() == "x"
+
+
+@pytest.mark.parametrize(
+    ("values", "shown"),
+    [
+        ([83252.01, 73435.5, 7, None], ["83,252.01", "73,435.50", "7.00", ""]),
+        ([2024, 2025.0], ["2024", "2025.0"]),
+        ([1 / 3, 1000.5], ["0.3333333333333333", "1000.5"]),
+        ([1.5e-9, 2.5], ["1.5e-09", "2.5"]),
+    ],
+)
+def test_amounts_line_up_and_no_number_is_rounded(values, shown):
+    assert re.findall(r"<td[^>]*>([^<]*)", sortable_table(["n"], [[value] for value in values])) == shown

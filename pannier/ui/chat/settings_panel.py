@@ -45,13 +45,13 @@ def _show_more(model: ModelInfo | None) -> None:
     settings = session.settings()
     names = list(dict.fromkeys([*preset_names(session.user()), settings.preset]))
     st.selectbox("Preset", **_bound("preset", settings.preset, names))
+    if (folder := library_field(settings.library, key="library")) != settings.library:
+        _store("library", folder)
+        st.rerun()
     st.slider("Top-p", 0.0, 1.0, step=0.05, help=TOP_P_HELP, **_bound("top_p", settings.top_p))
     if model:
         _show_limits(model)
     st.selectbox("Tool mode", help=MODES_HELP, **_bound("tool_mode", settings.tool_mode, list(get_args(ToolMode))))
-    if (folder := library_field(settings.library, key="library")) != settings.library:
-        _store("library", folder)
-        st.rerun()
     if st.button("Save as a preset", icon=":material/bookmark_add:", type="tertiary"):
         from pannier.ui.prompts.save import save_preset_dialog
 

@@ -36,11 +36,20 @@ def sortable_table(columns: list[str], rows: list[list[Any]]) -> str:
         keys = [(value is None, value or 0 if is_numeric else str(value).casefold()) for value in values]
         look, in_order = "pn-number" * is_numeric, sorted(keys)
         head.append(f'<th class="{look}"><button data-sort>{escape(name or "–")}</button></th>')
+        form = _number_format(values) if is_numeric else ""
         for number, (value, key) in enumerate(zip(values, keys, strict=True)):
-            text = "" if value is None else escape(str(value))
+            text = "" if value in (None, "") else escape(format(value, form))
             body[number] += f'<td class="{look}" data-order="{in_order.index(key)}">{text}</td>'
     whole = table(head, (f"<tr>{cells}</tr>" for cells in body))
     return f'<div class="pn-table pn-still pn-rows" tabindex="0">{whole}</div>'
+
+
+def _number_format(values: list[Any]) -> str:
+    """Lines amounts up, without rounding any. Whole numbers may be years or ids, and stay as they are."""
+    numbers = [value for value in values if value]
+    decimals = max((len(str(number).partition(".")[2]) for number in numbers if number % 1), default=0)
+    is_plain = all(1e-4 <= abs(number) < 1e12 for number in numbers)
+    return f",.{decimals}f" if is_plain and 0 < decimals <= 4 else ""
 
 
 def heading(text: str, look: str = "", tip: str = "") -> str:
