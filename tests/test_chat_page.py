@@ -136,6 +136,21 @@ def test_a_killed_app_loses_no_message(ollama, app, page, start_app):
     finished(page, "OK.")
 
 
+def test_a_page_that_outlives_a_restart_sends_its_draft(ollama, app, page, start_app):
+    send(page, "Before")
+    finished(page, "OK.")
+    box(page).fill("After")
+    app.stop()
+    expect(box(page)).to_be_disabled()
+    ollama.models["native:latest"] = model("tools", window=2048)
+    start_app("--model", "native", port=app.port)
+    expect(page.locator(".pn-meter")).to_contain_text("2,048", timeout=60_000)
+    ollama.say("Still here.")
+    box(page).press("Enter")
+    finished(page, "Still here.")
+    assert ollama.requests[-1]["messages"][-1]["content"] == "After"
+
+
 @pytest.mark.skipif(not psutil.LINUX, reason="sets another process's limits")
 def test_a_full_disk_keeps_the_reply_in_view_and_a_dead_server_shows_one_box(ollama, app, page):
     held, process = Say("This must stay", hold_after=1), psutil.Process(app.process.pid)
@@ -173,6 +188,9 @@ def test_a_models_text_stays_as_written_and_fetches_nothing(ollama, app, page):
     for text in literal:
         expect(last_message(page)).to_contain_text(text)
     expect(last_message(page).locator(".katex")).to_have_count(3)
+    size = "one => parseFloat(getComputedStyle(one).fontSize)"
+    base, exponent = (page.locator(".katex-html").get_by_text(text).first.evaluate(size) for text in "x2")
+    assert exponent < 0.8 * base
     expect(last_message(page).locator("img")).to_have_count(1)
     expect(last_message(page).get_by_test_id("stMermaidChart").locator("img")).to_be_visible()
     expect(page.get_by_test_id("stChatMessage").first).to_contain_text("**as typed** $1")
@@ -195,7 +213,7 @@ def test_a_long_reply_and_a_long_chat_are_drawn_whole(ollama, start_app, page, a
     held = Say("Another way", hold_after=1)
     ollama.say(held)
     button(page.get_by_test_id("stChatMessage").nth(3), "Retry").click()
-    expect(page.get_by_text("Question 5.")).to_be_hidden()
+    expect(page.get_by_test_id("stChatMessage").locator("visible=true")).to_have_count(4)
     held.release.set()
     finished(page, "Another way")
     button(page, "Previous version").click()
@@ -278,6 +296,8 @@ def test_typed_text_outlives_pages_refusals_and_the_end_of_a_reply(ollama, app, 
     expect(last_message(page)).to_contain_text("tokens/s")
     expect(editor).to_have_value("Count on")
     page.keyboard.press("Escape")
+    finished(page, "One two three")
+    page.reload()
     finished(page, "One two three")
     box(page).press("ArrowUp")
     expect(editor).to_have_value("Count on")

@@ -122,6 +122,29 @@ def test_presets_and_output_schemas(page, ollama, home):
     assert "output_schema" in (home / "presets/mine.yaml").read_text()
 
 
+def test_an_unsaved_edit_outlives_another_page_and_a_reload_but_not_a_reset(page):
+    main = page.get_by_test_id("stMain")
+    system = main.get_by_role("textbox", name="System prompt")
+    visit(page, "Prompts")
+    expect(system).to_have_value(usual := "You are a helpful assistant. Be clear and brief.")
+    system.fill("Half an edit")
+    visit(page, "Models", "Other servers")
+    visit(page, "Prompts")
+    expect(main.get_by_text("Not saved yet")).to_be_visible()
+    page.reload()
+    expect(main.get_by_text("Not saved yet")).to_be_visible()
+    expect(system).to_have_value("Half an edit")
+    main.get_by_role("button", name="Save", exact=True).click()
+    click(main, "Reset")
+    click(page.get_by_role("dialog"), "Reset")
+    expect(system).to_have_value(usual)
+    page.reload()
+    expect(system).to_have_value(usual)
+    system.press("End")
+    system.press("!")
+    expect(system).to_have_value(f"{usual}!")
+
+
 def test_templates_inspect_and_the_models_format(page, ollama):
     main, dialog = page.get_by_test_id("stMain"), page.get_by_role("dialog")
     visit(page, "Prompts", "Templates")

@@ -23,20 +23,10 @@ async function copy(button) {
   setTimeout(() => (button.dataset.icon = "content_copy"), 1200);
 }
 
-let katex = null;
-
-async function finishReplies() {
+function addCopyButtons() {
   for (const code of document.querySelectorAll(".pn-code > pre:last-child")) {
     const button = '<button class="pn-icon" data-copy data-icon="content_copy" aria-label="Copy the code"></button>';
     code.insertAdjacentHTML("afterend", button);
-  }
-  if (!find("code.pn-math")) return;
-  katex ??= (await import(new URL(KATEX, location))).default;
-  for (const code of document.querySelectorAll("code.pn-math")) {
-    const formula = Object.assign(document.createElement("span"), { className: code.className, dir: "ltr" });
-    const displayMode = code.matches(".pn-display");
-    katex.render(code.textContent, formula, { displayMode, throwOnError: false, strict: false, maxSize: 20 });
-    code.replaceWith(formula);
   }
 }
 
@@ -148,15 +138,21 @@ export default function ({ data, setTriggerValue }) {
     event.preventDefault();
     run();
   });
-  const jobs = [syncBox, finishReplies, keepFocus, resumeAfterDialog, keepFields(listen)];
+  const jobs = [syncBox, addCopyButtons, typesetFormulas, keepFocus, resumeAfterDialog, keepFields(listen, signal)];
   jobs.push(followChat(listen, signal), showTips(listen, signal));
   const afterDrawing = () => jobs.forEach((job) => job());
   const watcher = new MutationObserver(afterDrawing);
   watcher.observe(document.body, { subtree: true, childList: true });
   afterDrawing();
+  // After a restart or a long sleep the server knows none of the page's widgets, and would ignore the next message.
+  const connection = new MutationObserver(([{ target }]) => {
+    if (target.dataset.testConnectionState === "CONNECTED") act("resume");
+  });
+  connection.observe(find(".stApp"), { attributeFilter: ["data-test-connection-state"] });
   document.documentElement.dataset.bridged = "";
   return () => {
     listening.abort();
     watcher.disconnect();
+    connection.disconnect();
   };
 }

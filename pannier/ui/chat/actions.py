@@ -16,14 +16,14 @@ from pannier.ui.mcp.picker import picker_dialog
 from pannier.ui.text import plain
 
 _ASSETS = Path(__file__).parents[1] / "assets"
-_SCRIPTS = ("follow.js", "box.js", "fields.js", "pointing.js", "bridge.js")
+_SCRIPTS = ("follow.js", "box.js", "fields.js", "formulas.js", "pointing.js", "bridge.js")
 _OPEN_A_CHAT = ("open", "undo", "tour")
 _NOT_IN_AN_ASSISTANT = {"retry_with", "pin", "inspect", "keep", "memory", "tools", "template", "picker", "tour"}
 
 
 @st.cache_resource(show_spinner=False)
 def _bridge() -> Callable[..., dict[str, dict[str, str] | None]]:
-    scripts = [f"const [KATEX] = {bundle.scripts('katex')}, LATER_SCRIPTS = {bundle.scripts(*bundle.LATER)};"]
+    scripts = [f"const [KATEX] = {bundle.scripts('rehype-katex')}, LATER_SCRIPTS = {bundle.scripts(*bundle.LATER)};"]
     scripts += [(_ASSETS / name).read_text("utf-8") for name in _SCRIPTS]
     return st.components.v2.component("pannier_bridge", js="\n".join(scripts), isolate_styles=False)
 

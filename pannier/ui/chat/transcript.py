@@ -105,6 +105,8 @@ def show_next_turn() -> None:
             live.follow(seconds=ALONE_SECONDS)
         time.sleep(FRAME_SECONDS)  # lets the browser paint this before it gets the whole page
         st.rerun()
+    for _ in ("question", "reply"):
+        st.empty()  # or a turn that stood here before would show for as long as a reply streams
 
 
 def _show_turn(question: Message, reply: Message, job: Job | None, marks: Marks) -> LiveReply | None:
