@@ -36,6 +36,15 @@ function restore(field) {
   setTimeout(() => field.dispatchEvent(new FocusEvent("focusout", { bubbles: true })));
 }
 
+function arrive(field) {
+  if (!field.isConnected) return;
+  restore(field);
+  const isFirstOfDialog = field === document.activeElement.querySelector(FIELDS) && document.activeElement.role === "dialog";
+  if (!isFirstOfDialog || !matchMedia("(pointer: fine)").matches) return;
+  field.focus();
+  field.selectionStart = field.value.length;
+}
+
 function remember(event) {
   const { type, target } = event;
   const form = target.closest(FORM);
@@ -55,11 +64,12 @@ function keepFields(listen, signal) {
   listen("beforeinput", ({ target }) => target.matches(FIELDS) && restore(target));
   const store = () => sessionStorage.setItem(STORED_FIELDS, JSON.stringify([...typing.unsent].filter(([, one]) => one.lasts)));
   addEventListener("pagehide", store, { signal });
+  listen("beforeunload", () => document.activeElement.blur()); // sends a setting that is still being typed
   return () => {
     for (const field of document.querySelectorAll(FIELDS)) {
       if (typing.seen.has(field)) continue;
       typing.seen.set(field, null);
-      setTimeout(() => field.isConnected && restore(field), 50); // it is drawn empty, and gets its own text a moment later
+      setTimeout(arrive, 50, field); // a field is drawn empty, and gets its own text a moment later
     }
   };
 }

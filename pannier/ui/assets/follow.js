@@ -6,6 +6,7 @@ const TO_THE_END = new Set(["open", "undo", "latest", "suggest", "retry", "go_on
 function followChat(listen, signal) {
   let following = true;
   let lastTop = 0;
+  let watched = null;
   let anchor = null; // an element that is to stay where it is on the screen, while others come and go
 
   const scroller = () => document.querySelector(".stMain");
@@ -38,5 +39,9 @@ function followChat(listen, signal) {
     else if (target.closest(".stMain summary")) following = false;
   });
   listen("keydown", ({ key, target }) => key === "Enter" && target === chatBox() && toTheEnd());
-  return () => anchor && keepPlace();
+  return () => {
+    const bottom = document.querySelector(".stBottom"); // as it grows, it covers the end of the chat
+    if (bottom && bottom !== watched) watcher.observe((watched = bottom));
+    if (anchor) keepPlace();
+  };
 }
