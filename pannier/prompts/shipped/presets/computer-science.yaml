@@ -8,3 +8,5 @@ template: |-
 
   If this message is about computer science, answer it. If not, reply only: "Sorry, I only answer computer science questions."
 tools: []
+greeting: Ask anything about computer science or programming.
+suggestions: [Explain a hash map in two sentences, "What does O(n log n) mean?"]

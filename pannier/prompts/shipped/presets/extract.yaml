@@ -17,3 +17,5 @@ output_schema:
           kind: {enum: [person, organization, place, date, amount]}
         required: [value, kind]
   required: [items]
+greeting: Paste a text, and get its people, places, dates and amounts as a table.
+suggestions: ["Ada Okafor of Northwind paid $1,200 in Lisbon on 3 May."]

@@ -12,3 +12,4 @@ template: |-
   Next step: one action
 temperature: 0.1
 max_tokens: 256
+greeting: Ask about a customer and their plan.
