@@ -1,14 +1,15 @@
 """Data folders as they are after long use."""
 
 import random
+import time
 from pathlib import Path
 
-from benchmarks import tool_log
 from pannier.core.messages import Chat, Message, Usage
 from pannier.core.settings import Settings
 from pannier.store import Store
 
 SETTINGS = Settings(model="native:latest")
+TOOLS = ("get_current_time", "find_customer_by_email", "change_plan", "calculate", "read_file", "search_files")
 WORDS = "index table order customer import test price parcel query schema backup column report export".split()  # noqa: SIM905
 
 
@@ -36,9 +37,26 @@ def add_chat(home: Path, title: str, messages: int) -> str:
     return chat_id
 
 
+def _fill_log(home: Path, calls: int) -> None:
+    """Writes a log with ten calls to a chat, one chat of which is deleted."""
+    chance, store, now = random.Random(0), Store(home), time.time()
+    with store.transaction() as db:
+        chats = [store.chats.add(Chat(settings=Settings(), title=f"Chat {n}")).id for n in range(calls // 10)]
+        store.chats.delete(chats[0])
+        for n in range(calls):
+            status = chance.choices(("ok", "error", "denied"), (90, 8, 2))[0]
+            seconds = None if status == "denied" else chance.lognormvariate(-4, 1)
+            row = n + 1, now - (calls - n) * 60, chats[n // 10], chance.choice(TOOLS), status, seconds, f'{{"n": {n}}}'
+            db.execute(
+                "INSERT INTO tool_calls VALUES (?, ?, ?, NULL, 'native:latest', ?, 'native', ?, ?, 400, '', ?, '')", row
+            )
+            db.execute("INSERT INTO tool_results VALUES (?, '', ?)", (n + 1, "word " * 80))
+    store.close()
+
+
 def fill(home: Path, chats: int, tools: int) -> Path:
     """Writes chats of six messages and ten logged calls each. Returns a folder with that many tools."""
-    tool_log.fill(home, chats * 10)
+    _fill_log(home, chats * 10)
     store, chance = Store(home), random.Random(0)
     with store.transaction():
         for chat in store.chats.recent(chats):
