@@ -36,16 +36,8 @@ class Hooks:
     notice: Callable[[str], None]
 
 
-async def add_notes(
-    question: Message,
-    reply: Message,
-    indexer: Indexer,
-    hooks: Hooks,
-    tables: object = None,
-    selection: Selection | None = None,
-) -> None:
+async def add_notes(question: Message, reply: Message, indexer: Indexer, hooks: Hooks, selection: Selection) -> None:
     """Sets the reply's notes."""
-    selection = selection or Selection()
     dialogue = hooks.dialogue()
     asking = hooks.ask_in_chat, hooks.ask_alone
     reader = Reader(dialogue.model, dialogue.counter, dialogue.window, selection, *asking, hooks.progress, hooks.notice)
@@ -67,11 +59,8 @@ async def add_notes(
     reply.notes += await _from_memory(dialogue, question.text, reply.notes, indexer, hooks.room(), selection)
 
 
-async def draft_notes(
-    dialogue: Dialogue, text: str, indexer: Indexer, tables: object = None, selection: Selection | None = None
-) -> list[Note]:
+async def draft_notes(dialogue: Dialogue, text: str, indexer: Indexer, selection: Selection) -> list[Note]:
     """Returns the notes that a draft would get, as far as they can be known with no request to the chat's model."""
-    selection = selection or Selection(is_sent=False)
     notes: list[Note] = []
     folder = _folder(dialogue, indexer)
     if not text:  # what has changed in the library is then read before the question comes

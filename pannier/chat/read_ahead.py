@@ -15,6 +15,7 @@ from pannier.chat.dialogue import Dialogue
 from pannier.chat.indexer import Indexer
 from pannier.chat.notes import draft_notes
 from pannier.core.messages import Message, asked_text
+from pannier.search.excerpts import Selection
 from pannier.servers.base import Chunk, Request, Server, WireMessage
 from pannier.servers.ollama import Ollama
 
@@ -57,6 +58,10 @@ def replayed(recorded: Chunk | None, until: Until | None, *, is_shown: bool) -> 
     return recorded if recorded and ((until and until(recorded)) or (recorded.ending and not is_shown)) else None
 
 
+def _place(dialogue: Dialogue) -> tuple[str, str, int | None]:
+    return dialogue.user.id, dialogue.chat_id, dialogue.last_id
+
+
 class ReadAhead:
     """Lives on the engine's loop. Drafts are kept in memory only, and go only to a model on this machine."""
 
@@ -68,6 +73,7 @@ class ReadAhead:
         self._piece = SMALLEST_PIECE
         self._recorded: list[tuple[Request, Chunk]] = []  # for the latest draft
         self._misses: dict[str, int] = {}  # by model: requests in a row that were read again though read ahead
+        self._selections: dict[tuple[str, str, int | None], Selection] = {}  # for the latest draft, by its place
 
     def saw(self, server: Server, request: Request, answer: Chunk) -> None:
         """Notes a real request, which replaces the server's cached prompt and outdates any draft."""
@@ -82,6 +88,10 @@ class ReadAhead:
                 self._recorded.remove(entry)
                 return entry[1]
         return None
+
+    def selection(self, dialogue: Dialogue) -> Selection:
+        """Returns the excerpts that were read ahead for the question that has just been sent."""
+        return replace(self._selections.pop(_place(dialogue), Selection()), is_sent=True)
 
     def want(self, dialogue: Dialogue, draft: str = "", *, after: int | None = None) -> None:
         """The latest wish wins. `after` is a reply that has just ended; the chat is then compacted if that is due."""
@@ -110,7 +120,9 @@ class ReadAhead:
             await self._pause(server)  # a page that is still drawing, or a script's next message, comes first
         question = Message(chat_id=dialogue.chat_id, role="user", text=draft or _PLACEHOLDER)
         reply = Message(chat_id=dialogue.chat_id, role="assistant")
-        reply.notes = await draft_notes(dialogue, draft, self._indexer, dialogue.table_notes) if draft else []
+        selection = self._selections.get(_place(dialogue)) or Selection(is_sent=False)
+        self._selections, selection.quick_tokens = {_place(dialogue): selection}, self._piece // 4
+        reply.notes = await draft_notes(dialogue, draft, self._indexer, selection)
         tail = dialogue.mode.opening(asked_text(question, reply))
         if not draft.endswith(SENTENCE_ENDS):
             # The word being typed will change, and its tokens with it.
@@ -168,6 +180,8 @@ class ReadAhead:
             size, started = min(self._piece, end - done), time.monotonic()
             done += size
             self._cached[server.url] = _Cached(request, text=prompt[:done])
+            if selection := self._selections.get(_place(dialogue)):
+                selection.read = prompt[:done]
             await server.read(request, prompt[:done])
             if size == self._piece:
                 fitting = size * min(2, PIECE_SECONDS / max(time.monotonic() - started, 0.001))

@@ -148,7 +148,8 @@ class Turn:
             progress=writer.working,
             notice=writer.notice,
         )
-        await notes.add_notes(self._question, self._reply, self._runtime.indexer, hooks, self.dialogue.table_notes)
+        selection = self._runtime.read_ahead.selection(self.dialogue)
+        await notes.add_notes(self._question, self._reply, self._runtime.indexer, hooks, selection)
 
     async def _run_calls(self, calls: list[Call]) -> None:
         self._requester.step_aside()  # a tool or an approval may take long

@@ -100,6 +100,17 @@ def test_a_draft_gets_the_notes_of_its_turn_and_asks_nothing(engine, ollama, con
     assert send(question, library=str(folder)).notes == notes
 
 
+def test_passages_that_were_read_while_typing_stay_first(engine, ollama, conversation, settings, send, monkeypatch):
+    monkeypatch.setattr("pannier.chat.read_ahead.LARGEST_PIECE", 48)  # a slow server
+    tulips = {line: f"Bed {line} has tulips that grow along the long south wall." for line in range(300, 900, 20)}
+    last = send("Line 1?", {"garden.txt": text_file(900, tulips | {5: "The shed has tulips in pots."})})
+    dialogue = engine.run(engine.dialogue(engine.owner, conversation.chat_id, last.id, settings))
+    engine.loop.call_soon_threadsafe(engine.read_ahead.want, dialogue, "Where are the tulips")
+    read = until(lambda: [one["prompt"] for one in ollama.read_ahead if "Where are the" in one["prompt"]])[0]
+    (note,) = send("Where are the tulips by the wall or the shed?").notes
+    assert note.text.partition("south wall")[0] in read and note.text.index("south wall") < note.text.index("in pots")
+
+
 def test_meaning_finds_what_words_miss_and_indexing_holds_up_no_reply(engine, ask, ollama, folder):
     ollama.models["mini:latest"], release = embedding_model(), threading.Event()
     ollama.embed = lambda text: release.wait(60) and embed("bed" if "hotel" in text or "lodging" in text else text)
