@@ -9,10 +9,12 @@ from typing import Any
 
 from pannier.core.errors import PannierError
 from pannier.core.messages import Message
+from pannier.core.text import shorten
 from pannier.memory.details import choose_details, find_details
 from pannier.memory.past import Memory, shrunk
 from pannier.memory.policy import Budget, Policy, load_policy
 from pannier.prompts.prompt import PastTurn, Prompt
+from pannier.search.passages import SPEAKERS
 from pannier.servers.base import Chunk, WireMessage
 from pannier.store.compactions import Compaction
 from pannier.tools.written import is_call
@@ -23,6 +25,7 @@ Send = Callable[[Prompt, dict[str, Any]], Awaitable[Chunk]]
 MIN_SUMMARY_TOKENS = 24
 # The titles, the acknowledgement and the template's marks around the summary.
 WRAPPING_TOKENS = 55
+RECAP_CHARACTERS, SHORTEST_RECAP_LINE = 1500, 60
 _THINKING = re.compile(r"<think>.*?(</think>|\Z)", re.S)
 
 
@@ -91,7 +94,7 @@ async def summarise(memory: Memory, send: Send) -> Summary:
     """Asks at the end of the chat's own prompt, so that the server reads only the request. Raises if none comes."""
     policy = load_policy(memory.store)
     budget = Budget.of(memory, policy)
-    tail: list[WireMessage] = [{"role": "user", "content": policy.summary_prompt}]
+    tail: list[WireMessage] = [{"role": "user", "content": _recap(memory, budget) + policy.summary_prompt}]
     turns, prompt = list(memory.past.turns), memory.prompt(tail)
     excess = prompt.tokens + budget.summary - memory.builder.window
     while turns and excess > 0:
@@ -102,6 +105,18 @@ async def summarise(memory: Memory, send: Send) -> Summary:
     changes: dict[str, Any] = {"temperature": 0, "max_tokens": budget.summary, "think": False}
     answer = await send(prompt, changes)
     return Summary(_summary_text(answer), turns[0][0].id, turns[-1][1].id)
+
+
+def _recap(memory: Memory, budget: Budget) -> str:
+    """Repeats the chat in short if examples stand before it, which a small model would summarise in its place."""
+    if not memory.builder.head.examples:
+        return ""
+    room, past = min(RECAP_CHARACTERS, budget.free // 2), memory.past
+    messages = [message for turn in past.turns for message in turn]
+    if len(messages) * SHORTEST_RECAP_LINE > room:
+        messages = messages[::2][: room // SHORTEST_RECAP_LINE]  # the oldest questions, as those turns are to go
+    lines = [f"{SPEAKERS[one.role]}: {shorten(one.text, room // len(messages))}" for one in messages]
+    return "\n".join(["This is our conversation:\n", *filter(None, [past.compaction.summary]), *lines, "\n"])
 
 
 def _summary_text(answer: Chunk) -> str:

@@ -11,7 +11,7 @@ PROSE = "The harbour was calm, and the boats lay still under a pale sky while gu
 
 
 def is_summary_request(body):
-    return body["messages"][-1]["content"] == SUMMARY_PROMPT
+    return body["messages"][-1]["content"].endswith(SUMMARY_PROMPT)
 
 
 def text_of(body):

@@ -25,6 +25,20 @@ def test_the_summary_request_extends_the_cached_prompt(chat):
     assert (request["options"]["temperature"], request["options"]["num_predict"]) == (0, 256)
 
 
+@pytest.mark.parametrize("turns", [4, 12])
+def test_a_summary_request_repeats_the_chat_in_short_where_lessons_stand_before_it(chat, turns):
+    chat.offer_tool()
+    chat.settings = chat.settings.changed(tool_mode="guided")
+    chat.add(("Where is the ferry?", "At pier 4."))
+    chat.fill(turns)
+    before = chat.dialogue().prompt().messages
+    chat.engine.run(upkeep.compact_now(chat.dialogue()))
+    *cached, request = chat.sent["messages"]
+    assert cached == before
+    assert "User: Where is the ferry?" in request["content"] and "Fetches" not in request["content"]
+    assert ("At pier 4." in request["content"]) is (turns == 4)
+
+
 def test_compaction_lands_well_below_its_trigger_and_keeps_the_head(chat):
     messages = chat.fill(DUE + 1)
     dialogue = chat.idle()
