@@ -93,7 +93,7 @@ class Running:
             time.sleep(pause)
 
         self.page.click(self.kind.box)
-        wait = time_key(self.page, "Enter", self.kind.reply, typing=typing)
+        wait = time_key(self.page, "Enter", self.kind.reply, typing=typing, seconds=300)
         self.page.wait_for_function(f"Boolean({self.kind.finished})", polling=250, timeout=900_000)
         return wait
 

@@ -96,6 +96,8 @@ def _in_a_chat(page: Page) -> Times:
     yield "More settings", time_click(page.get_by_text("More settings"), "button", "Save as a preset")
     page.get_by_text("More settings").click()
     search = page.get_by_placeholder("Search chats")
+    search.click()
+    page.wait_for_timeout(500)  # the settings fold away
     yield "Search", time_key(page, "Enter", ".pn-chats", typing=lambda: search.fill("parcel 4")).seconds
     time_key(page, "Enter", ".pn-chats", typing=lambda: search.fill(""))
 

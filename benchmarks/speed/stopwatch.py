@@ -6,8 +6,8 @@ from typing import NamedTuple
 from playwright.sync_api import Locator, Page
 
 # Playwright's own waits poll, up to half a second apart, which would blur the figure or take time from the page.
-_WATCH = """(isThere) => new Promise((resolve, reject) => {
-  setTimeout(() => reject(new Error("the result never showed")), 300_000);
+_WATCH = """(isThere, seconds = 300) => new Promise((resolve, reject) => {
+  setTimeout(() => reject(new Error("the result never showed")), seconds * 1000);
   const watcher = new MutationObserver(() => {
     if (!isThere()) return;
     watcher.disconnect();
@@ -15,7 +15,7 @@ _WATCH = """(isThere) => new Promise((resolve, reject) => {
   });
   watcher.observe(document, { subtree: true, childList: true, characterData: true });
 })"""
-_ARM = """([key, selector, text]) => {
+_ARM = """([key, selector, text, seconds]) => {
   const trigger = key ? "keydown" : "pointerup";
   let start;
   const matching = () => [...document.querySelectorAll(selector)].filter(one => one.textContent.includes(text));
@@ -23,7 +23,7 @@ _ARM = """([key, selector, text]) => {
   addEventListener(trigger, event => (start ??= event.key == key ? event.timeStamp : null), { capture: true });
   const isNew = one => one?.textContent.trim() && before.get(one) !== one.textContent;
   const isThere = () => start && isNew(matching().at(-1));
-  return { span: (WATCH)(isThere).then(end => [start, end].map(time => (performance.timeOrigin + time) / 1000)) };
+  return { span: (WATCH)(isThere, seconds).then(end => [start, end].map(time => (performance.timeOrigin + time) / 1000)) };
 }""".replace("WATCH", _WATCH)
 
 
@@ -45,16 +45,19 @@ def time_load(page: Page, url: str, selector: str) -> float:
     return float(page.evaluate("loaded.then(time => (performance.timeOrigin + time) / 1000)"))
 
 
-def stopwatch(page: Page, selector: str, text: str = "", key: str | None = None) -> Callable[[], Span]:
+def stopwatch(
+    page: Page, selector: str, text: str = "", key: str | None = None, seconds: float = 15
+) -> Callable[[], Span]:
     """Runs from the key, or the next click, until the last element matching `selector` and `text` is new or changed."""
-    armed = page.evaluate_handle(_ARM, [key, selector, text])
+    armed = page.evaluate_handle(_ARM, [key, selector, text, seconds])
     return lambda: Span(*armed.evaluate("armed => armed.span"))
 
 
-def time_key(page: Page, key: str, selector: str, text: str = "", *, typing: Callable[[], None] | None = None) -> Span:
-    read = stopwatch(page, selector, text, key)
-    if typing:
-        typing()
+def time_key(
+    page: Page, key: str, selector: str, text: str = "", *, typing: Callable[[], None], seconds: float = 15
+) -> Span:
+    read = stopwatch(page, selector, text, key, seconds)
+    typing()
     page.keyboard.press(key)
     return read()
 
