@@ -4,12 +4,13 @@ import asyncio
 import base64
 import hashlib
 import json
+import math
 import os
 import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from importlib.util import cache_from_source
 from pathlib import Path
@@ -28,6 +29,7 @@ from pannier.tools.tool import Tool
 SHIPPED = paths.APP / "plugins"
 UNUSED_SECONDS = 2.0  # before a process that only listed the tools is let go
 RESTART_SECONDS = 120.0
+SLOT_SECONDS = 2.0  # after this, a file that is still loading no longer holds up the others
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Surroundings:
     folders: list[Path]
     workspace: Callable[[], str]
     processes: set[Process]  # all that have not ended
+    slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(os.cpu_count() or 1))
 
 
 class Plugin:
@@ -96,12 +99,21 @@ class Plugin:
         version = hashlib.sha256(self.source.data + _our_version()).hexdigest()
         with suppress(OSError, ValueError, KeyError):
             return json.loads(remembered.read_bytes())[version]
-        described = await self._start()
+        described = await self._start_in_turn()
         with suppress(OSError):
             remembered.parent.mkdir(exist_ok=True)
             remembered.write_text(json.dumps({version: described}))
         asyncio.get_running_loop().call_later(UNUSED_SECONDS, self._let_go_if_unused)
         return described
+
+    async def _start_in_turn(self) -> Any:
+        """Started all at once, many files would share the cores until each had run out of time."""
+        self.started = math.inf
+        async with self._around.slots:
+            self.started = time.monotonic()
+            with suppress(TimeoutError):
+                return await asyncio.wait_for(self._start(), SLOT_SECONDS)
+        return await self._start()  # waits on for the same process
 
     async def _start(self) -> Any:
         """Returns the tools' descriptions, once a process is ready to run them."""

@@ -160,4 +160,4 @@ class Plugins:
 
 
 def _time_left(plugin: Plugin) -> float:
-    return plugin.started + LOAD_SECONDS - time.monotonic()
+    return min(plugin.started + LOAD_SECONDS - time.monotonic(), LOAD_SECONDS)

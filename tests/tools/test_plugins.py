@@ -7,6 +7,7 @@ from pannier.core.errors import PannierError
 from pannier.core.settings import Options, Settings
 from pannier.engine import Engine
 from pannier.tools import plugins as plugins_module
+from pannier.tools.plugin import SLOT_SECONDS
 from tests.support.app import until
 from tests.support.scripted import Say
 
@@ -186,3 +187,15 @@ def test_a_file_with_no_tool_gets_a_hint_unless_it_is_a_helper(engine, write, of
     offered()
     [problem] = engine.toolbox.problems()
     assert problem.startswith("forgot.py did not load: it has no tool; put `@tool` above a function")
+
+
+def test_many_new_files_load_in_turn_and_one_that_hangs_gives_up_its_place(write, plugins, ollama, monkeypatch):
+    monkeypatch.setattr("os.cpu_count", lambda: 1)
+    monkeypatch.setattr(plugins_module, "LOAD_SECONDS", 0.05)
+    write("\nwhile True: pass", "a.py")
+    write(ANSWER.format("fine"), "b.py")
+    with Engine(Options(plugins=plugins)) as engine:
+        until(engine.toolbox.plugins.tools)
+        hanging, other = engine.toolbox.plugins.all()
+        assert other.started >= hanging.started + SLOT_SECONDS
+        assert "a.py did not load: it is still running" in engine.toolbox.problems()[0]
