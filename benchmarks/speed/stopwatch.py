@@ -23,7 +23,8 @@ _ARM = """([key, selector, text, seconds]) => {
   addEventListener(trigger, event => (start ??= event.key == key ? event.timeStamp : null), { capture: true });
   const isNew = one => one?.textContent.trim() && before.get(one) !== one.textContent;
   const isThere = () => start && isNew(matching().at(-1));
-  return { span: (WATCH)(isThere, seconds).then(end => [start, end].map(time => (performance.timeOrigin + time) / 1000)) };
+  const onTheClock = time => (performance.timeOrigin + time) / 1000;
+  return { span: (WATCH)(isThere, seconds).then(end => [start, end].map(onTheClock)) };
 }""".replace("WATCH", _WATCH)
 
 
