@@ -40,8 +40,9 @@ def mend(sql: str, tables: Sequence[Table], question: str) -> tuple[str, list[st
                 remarks += filter(None, (_mend_value(value, column, columns) for value in list(values)))
     if isinstance(tree, exp.Select):
         remarks += _stand_in(tree, tables, question)
-        _check_grouping(tree, columns, question)
+        _group_as_asked(tree, columns, question)
         _check_measure(tree, question)
+        _check_period(tree)
         _label_rows(tree, tables)
     for select in tree.find_all(exp.Select):
         _mend_grouping(select)
@@ -92,12 +93,12 @@ def _stand_in(select: exp.Select, tables: Sequence[Table], question: str) -> lis
     ]
 
 
-def _check_grouping(select: exp.Select, columns: Mapping[str, Column], question: str) -> None:
+def _group_as_asked(select: exp.Select, columns: Mapping[str, Column], question: str) -> None:
     """Given one figure where it asked for one for each group, a small model repeats that figure for them all."""
     is_one_figure = len(select.expressions) == 1 and _aggregates(select) and not select.find(exp.Group, exp.Subquery)
     for name in re.findall(r"\bfor (?:each|every) (\w+)", question.lower()) if is_one_figure else []:
         if name in columns:
-            raise ToolError(f"The question asks for each {name}, which needs GROUP BY {name}.")
+            select.group_by(exp.column(name), copy=False)
 
 
 def _check_measure(select: exp.Select, question: str) -> None:
@@ -108,6 +109,17 @@ def _check_measure(select: exp.Select, question: str) -> None:
     if asked and is_extreme and _groups(select) and asked[1] not in aggregates[0].sql().lower():
         function = "SUM" if asked[1] in ("total", "sum") else "AVG"
         raise ToolError(f"The question asks for the {asked[0]}, which needs {function} and ORDER BY.")
+
+
+def _check_period(select: exp.Select) -> None:
+    """For "before April 2025", a small model bounds the year and the month each alone, which loses most months."""
+    for both in select.find_all(exp.And):
+        bounded = {
+            type(one.this): one.this for one in both.flatten() if isinstance(one, exp.LT | exp.LTE | exp.GT | exp.GTE)
+        }
+        if exp.Year in bounded and exp.Month in bounded and not both.find_ancestor(exp.Or):
+            day = "".join(one.name for one in bounded[exp.Year].find_all(exp.Column))
+            raise ToolError(f"Compare {day} itself with a date, written 'YYYY-MM-DD', not its year and month apart.")
 
 
 def _label_rows(select: exp.Select, tables: Sequence[Table]) -> None:

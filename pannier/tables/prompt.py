@@ -15,6 +15,7 @@ MOST_HINTS = 4
 
 # Told "NONE if no data is needed", a model answers NONE to plain questions on the table too.
 _REQUEST = "Reply with only a short SQL query (SELECT ...), or with NONE if this is off topic."
+_QUANTITY = re.compile(r"qty|quantit|units|pieces|menge|anzahl|cantidad")
 # With no semicolon to end a query, an explanation or an alternative may follow it.
 _AFTER_QUERY = re.compile(
     r"\n\s*\n(?![\s()]|FROM|WHERE|AND|GROUP|HAVING|ORDER|LIMIT|UNION|(\w+ )?JOIN)|\n\s*(?i:or):?\s*\n|\s(OR )?NONE\W*$"
@@ -51,6 +52,9 @@ def _examples(name: str, table: Table) -> Iterator[tuple[str, str]]:
     if number:
         yield f"Which two have the highest {number}?", f"SELECT * FROM {name} ORDER BY {number} DESC LIMIT 2"
         yield f"How many are below 50 in {number}?", f"SELECT COUNT(*) FROM {name} WHERE {number} < 50"
+    # A row may stand for several things, and counting the rows then gives too few.
+    for column in [one for one in table.columns if one.type == "INTEGER" and _QUANTITY.search(one.name)][:1]:
+        yield "How many pieces or units in all?", f"SELECT SUM({column.name}) FROM {name}"
     if group and number:
         sql = f"SELECT {group}, SUM({number}) FROM {name} GROUP BY {group} ORDER BY 2 DESC LIMIT 1"
         yield f"Which {group} accounts for the most?", sql

@@ -54,6 +54,7 @@ def test_a_query_is_exact_and_forgiving(sql, text):
     [
         ("SELECT total_price FROM sales", "no column total_price. The columns are"),
         ("SELECT * FROM sales WHERE client = 'Oslo'", "a value of town"),
+        ("SELECT * FROM sales WHERE YEAR(day) >= 2025 AND MONTH(day) > 6", "Compare day itself with a date"),
         ("SELECT * FROM read_text('{file}')", "disabled"),
         ("SELECT 1; COPY sales TO '{file}'", "single SELECT"),
     ],
@@ -94,8 +95,8 @@ def test_a_result_says_what_it_left_out():
 
 
 def test_one_figure_is_no_answer_for_each_group():
-    with pytest.raises(ToolError, match="GROUP BY town"):
-        run("SELECT SUM(price) FROM sales", tool_for(question="What is the sum for each town?"))
+    result = run("SELECT COUNT(*) FROM sales", tool_for(question="How many for each client?"))
+    assert result.text == "count: 2, client: Birk AS\ncount: 1, client: Müller GmbH"
 
 
 def test_a_groups_lowest_value_is_not_its_lowest_total():
@@ -110,6 +111,11 @@ def test_the_user_sees_more_rows_than_the_model_and_a_chart():
     assert result.text.startswith("20 rows match.")
     assert len(result.text.splitlines()) == 16
     assert [(one.kind, len(json.loads(one.data)["rows"])) for one in result.outputs] == [("chart", 20), ("table", 20)]
+
+
+def test_a_table_with_quantities_shows_how_to_add_them_up():
+    assert "units in all?\nSELECT SUM(qty)" in tool_for("item,qty,price\nLamp,2,9.5\nDesk,3,80\n").description
+    assert "units" not in tool_for().description
 
 
 def test_the_recipe_names_values_and_finds_the_query():
