@@ -14,7 +14,6 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.accuracy import tasks
-from pannier.calling import scoring
 from pannier.calling.grounding import Candidate
 from pannier.calling.trials import Trials
 from pannier.chat.conversation import Conversation
@@ -24,7 +23,9 @@ from pannier.core.settings import Options, Settings
 from pannier.engine import Engine
 
 DECISIONS = Path(__file__).with_name("decisions")
-REPLY_TOKENS = 30
+REPLY_TOKENS = 40
+SLACK = 2  # what would lose by less is tried too, as other weights might let it win
+is_due, hope = Trials.is_due, Trials.hope
 
 
 class Teacher:
@@ -51,7 +52,7 @@ class Teacher:
             for one in written
         ]
         step = {"say": self.turn["say"], "kind": self.turn["kind"], "wanted": bool(left)}
-        self.steps.append(step | {"clues": rounded(trials.clues(odds)), "candidates": candidates})
+        self.steps.append(step | {"wish": trials.proposer.wish, "candidates": candidates})
         if right or not left or len(made) >= len(self.turn["calls"]):
             return next(iter(right), None)
         tool = next(tool for tool in trials.proposer.tools if tool.name == left[0]["name"])
@@ -73,22 +74,25 @@ def rounded(features):
 
 
 def record(suite, model):
-    teacher, choose = Teacher(), Trials.choose
+    teacher, choose, try_calls = Teacher(), Trials.choose, Trials.try_calls
     settings = Settings(model=model, system=tasks.SYSTEM, temperature=0, max_tokens=REPLY_TOKENS, tool_mode="guided")
 
     def taught(trials, odds, is_required):
         chosen = choose(trials, odds, is_required=is_required)
         return teacher.choose(trials, odds) if teacher.turn else chosen
 
+    async def tried(trials, odds):
+        is_open = teacher.turn and len(trials.made) < len(teacher.turn["calls"])
+        if is_open or is_due(trials, odds + SLACK):
+            await try_calls(trials, odds)
+
     with (
         tempfile.TemporaryDirectory() as home,
         patch.dict(os.environ, PANNIER_HOME=home),
-        patch.dict(
-            scoring.WEIGHTS,
-            trial={"bias": 1},
-            call=scoring.WEIGHTS["call"] | {"bias": scoring.WEIGHTS["call"]["bias"] + 2},
-        ),
+        patch.object(Trials, "is_due", lambda trials, odds: True),
+        patch.object(Trials, "hope", lambda trials, tool, odds: hope(trials, tool, odds) + SLACK),
         patch.object(Trials, "choose", taught),
+        patch.object(Trials, "try_calls", tried),
         Engine(Options(plugins=suite)) as engine,
     ):
         for messages, judged in tasks.read_cases(suite):

@@ -94,10 +94,10 @@ class Caller:
         from json_repair import loads
 
         if first_word and self.model.can_prefill(tail):
-            self.output.write(first_word)
-            await self.model.send(
-                tail, "answer", self.output.write, None, **self._answering(tail) | {"prefill": first_word}
-            )
+            changes = self._answering(tail)
+            changes["prefill"] = changes.get("prefill", "") + first_word
+            self.output.write(first_word.lstrip())
+            await self.model.send(tail, "answer", self.output.write, None, **changes)
             return
         # Listening, though to nothing, lets the turn know if the answer was cut.
         whole = await self.model.send(tail, "answer", lambda _: None, None, format=PROSE, think=False)

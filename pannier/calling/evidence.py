@@ -71,17 +71,24 @@ class Evidence:
         """The question's codes and numbers that no call or result of this turn holds."""
         return [code for code in self.question.codes if not (self.used.holds(code) or self.results.holds(code))]
 
+    @cached_property
+    def salient(self) -> list[str]:
+        """The question's codes and new names that no call has used."""
+        seen = self.earlier, self.used, self.results
+        return self.unused + [one for one in self.question.names if not any(text.holds(one) for text in seen)]
+
     def kinds_of(self, value: Any) -> set[str]:
         """Returns what the results say that an id stands for: by its field's name, or else by its tool's."""
         field = re.compile(rf'"(\w+)":\s*"?{re.escape(str(value))}"?\s*[,}}]')
         found = [(key, call.name) for call in self.calls for key in set(field.findall(call.result)) if is_id(key)]
         return {term for key, name in found for term in kind_of(key) or terms(name)}
 
-    def id_of(self, name: Any) -> Any:
-        """Returns the id of the one record in the results that has this name, or None."""
+    def key_of(self, name: str, key: str) -> Any:
+        """Returns a field, such as the id, of the one record in the results that has this name, or None."""
         named = re.compile(rf":\s*{re.escape(json.dumps(name, ensure_ascii=False))}", re.I)
         records = [one for call in self.calls for one in re.findall(r"\{[^{}]*\}", call.result) if named.search(one)]
-        ids = {found[1] for one in records if (found := re.search(r'"id":\s*("[\w.-]+"|\d+)', one))}
+        field = re.compile(rf'"{re.escape(key)}":\s*("[\w.@+-]+"|\d+)')
+        ids = {found[1] for one in records if (found := field.search(one))}
         return json.loads(ids.pop()) if len(ids) == 1 else None
 
     def called_before(self, call: Call) -> bool:

@@ -6,13 +6,13 @@ from pannier.calling import probabilities, wording
 from pannier.calling.caller import Caller
 from pannier.calling.evidence import Evidence, Text, leaves
 from pannier.calling.grounding import SURE, Candidate, may_write
-from pannier.calling.languages import ENGLISH, is_english, request_for
-from pannier.calling.mode import Guided, with_hint
+from pannier.calling.languages import language_of
+from pannier.calling.mode import Guided, is_open, with_hint
 from pannier.calling.model import ALTERNATIVES, COPYING
 from pannier.calling.proposals import Proposer
-from pannier.calling.scoring import score
-from pannier.calling.trials import WANTING, Goal, Trials
+from pannier.calling.trials import Goal, Trials
 from pannier.core.messages import Call, Message, Round, asked_text
+from pannier.search.words import terms
 from pannier.servers.base import Chunk, Json, WireMessage
 from pannier.tools.tool import Recipe
 
@@ -27,9 +27,12 @@ class GuidedCaller(Caller):
     async def _next_calls(self) -> Round | None:
         mode = self.mode
         last = self.reply.rounds[-1].calls if self.reply.rounds else []
-        self.reply.mode_data.hint = self._language_hint() if last else ""
+        self.reply.mode_data.hint = self._hint_after(last)
         if self._report_undone(last):
             return None
+        is_for_other = mode.recipe_tool and not (last or mode.is_for_recipe(self.question.text))
+        if is_for_other and (calls := await self._trials().best_calls(0)):
+            return Round(calls=calls)
         if mode.recipe_tool and (not last or last[0].name == mode.recipe_tool[0].name):
             calls = await self._by_recipe(mode.recipe_tool[1])
             if calls or last:
@@ -39,7 +42,7 @@ class GuidedCaller(Caller):
         trials, odds = self._trials(), 0.0
         if last and trials.is_first:
             odds = self._goal.odds
-        elif not self._is_required:
+        elif not (self._is_required or (last and self.model.can_prefill(self.tail) and trials.is_due(odds))):
             attempt = await self._attempt(trials)
             if not isinstance(attempt, float):
                 return attempt
@@ -47,19 +50,17 @@ class GuidedCaller(Caller):
         return await self._best_calls(trials, odds) if mode.taught else Round()
 
     async def _best_calls(self, trials: Trials, odds: float) -> Round:
-        await trials.try_calls(odds)
-        best = trials.choose(odds, is_required=self._is_required)
-        calls = await trials.proposer.with_others(best) if best else []
+        calls = await trials.best_calls(odds, is_required=self._is_required)
         if self._is_required:
             return self._required(calls)
         if not calls:
             self._drop(trials.own, odds)
         return Round(calls=calls)
 
-    def _language_hint(self) -> str:
-        """Once it was asked for another language, a small model stays with it."""
-        has_switched = any(reply.calls and request_for(question.text) != ENGLISH for question, reply in self.turns)
-        return wording.IN_ENGLISH if has_switched and is_english(self.question.text) else ""
+    def _hint_after(self, calls: list[Call]) -> str:
+        """Where a server cannot go on with the model's own message, the answer is asked for."""
+        is_stuck = is_open(self.tail) and not self.model.can_prefill(self.tail)
+        return wording.request_answer(calls, self.question.sent or self.question.text) if is_stuck else ""
 
     def _report_undone(self, calls: list[Call]) -> bool:
         """Left to word a write that was denied or that returned false, a small model may say that the deed is done."""
@@ -105,7 +106,7 @@ class GuidedCaller(Caller):
             everything=Text(*earlier, *_texts(self.question, self.reply)),
             calls=[*(call for _, reply in self.turns for call in reply.calls), *made],
         )
-        recent = [bool(reply.calls) for _, reply in self.turns]
+        recent = [reply.calls for _, reply in self.turns]
         return Trials(Proposer(self.model, self.tail, self.mode.taught, evidence), made, recent, self._goal)
 
     async def _attempt(self, trials: Trials) -> Round | float | None:
@@ -122,7 +123,7 @@ class GuidedCaller(Caller):
             )
 
         def is_due(odds: float | None) -> bool:
-            return odds is not None and bool(self.mode.taught) and score("trial", trials.clues(odds)) >= 0
+            return odds is not None and trials.is_due(odds)
 
         def is_enough(so_far: Chunk) -> bool:
             if self.reply.text or (odds := odds_of(so_far)) is None:
@@ -133,7 +134,7 @@ class GuidedCaller(Caller):
             return is_probe or is_due(odds) or bool(self.mode.settings.output_schema or self._better_start(so_far))
 
         tail = with_hint(self.tail, self.reply.mode_data.hint)
-        changes = self._answering(self.tail) | (self._unthinking(self.tail) if is_probe else {})
+        changes = self._answering(tail) | (self._unthinking(tail) if is_probe else {})
         whole = await self.model.send(tail, "answer", screen.feed, is_enough, **changes)
         odds = odds_of(whole)
         if screen.holds_call and not whole.cut and (calls := self._as_recipe(screen.held)):
@@ -156,11 +157,18 @@ class GuidedCaller(Caller):
         if candidate:
             reason = f"no {' or '.join(lacking)} was given" if lacking else "it is not likely to help"
             self.output.remark(f"A call to {candidate.call.name} was not run: {reason}.")
-        if self.reply.rounds or odds < WANTING:
+        if self.reply.rounds:
             return
-        is_meant = candidate is not None and candidate.name_logprob >= SURE
-        hint = wording.ask_for(lacking) if lacking and is_meant else wording.NO_LOOKUP * (odds >= 0)
-        self.reply.mode_data.hint = f"{hint} {self._language_hint()}".strip()
+        if candidate and lacking and candidate.name_logprob >= SURE:
+            self.reply.mode_data.hint = wording.ask_for(lacking)
+        elif odds >= 0:
+            # Told that it may not know, a small model says so, also of what the last results hold.
+            self.reply.mode_data.hint = wording.IN_WORDS if self._is_about_last_results else wording.NO_LOOKUP
+
+    @property
+    def _is_about_last_results(self) -> bool:
+        results = " ".join(call.result for _, reply in self.turns[-1:] for call in reply.calls)
+        return not set(terms(results)).isdisjoint(terms(f"{self.question.text} {self._goal.wish}"))
 
     def _better_start(self, so_far: Chunk) -> str:
         """Given a good result, a small model may still say that it cannot look things up. It then starts otherwise."""
@@ -174,8 +182,12 @@ class GuidedCaller(Caller):
 
     def _answering(self, tail: list[WireMessage]) -> Json:
         """A result is put into words as it is, and without thinking."""
-        reporting = self._unthinking(tail) | {"options": COPYING} if self.reply.rounds else {}
-        return reporting | {"logprobs": ALTERNATIVES}
+        changes: Json = {"logprobs": ALTERNATIVES}
+        if is_open(tail):
+            # A model that goes on to another call must not go on to invent its result.
+            options = COPYING | {"stop": [f"\n{wording.RESULT}"]}
+            return changes | {"prefill": language_of(self.question.text).opening, "options": options}
+        return changes | (self._unthinking(tail) | {"options": COPYING} if self.reply.rounds else {})
 
     def _unthinking(self, tail: list[WireMessage]) -> Json:
         """Some templates say at the very top whether to think, and `think` would have the whole prompt read again."""

@@ -7,13 +7,14 @@ from functools import cached_property
 from typing import ClassVar, Literal
 
 from pannier.calling import wording
+from pannier.calling.languages import language_of
 from pannier.core.messages import Call, Message
 from pannier.core.settings import Settings
 from pannier.prompts.output import schema_instruction
 from pannier.prompts.prompt import ACKNOWLEDGEMENT, Head
 from pannier.prompts.tokens import estimate
 from pannier.search.ranking import scores
-from pannier.search.words import words
+from pannier.search.words import terms, words
 from pannier.servers.base import ModelInfo, WireMessage
 from pannier.tools.schema import properties
 from pannier.tools.tool import Recipe, Tool
@@ -21,6 +22,7 @@ from pannier.tools.tool import Recipe, Tool
 # From this size on, a model that was trained to call tools is left to do so. Those sold as 7B may have a little less.
 STRONG_PARAMETERS = 6_500_000_000
 TOOLS_SHARE = 0.4  # of the window
+INLINE = 800  # characters; after longer results, a small model has to hear the question again
 SHORTLIST = 4  # the tools that are described beside a question when not all fit
 
 
@@ -32,11 +34,11 @@ def auto_mode(model: ModelInfo) -> Literal["native", "guided"]:
 def relevance(question: str, tools: Sequence[Tool]) -> dict[str, float]:
     """Scores each tool by the rare words that it shares with a question."""
     has_address = any("@" in word for word in words(question))
-    found = scores(f"{question} email" if has_address else question, map(_searched_text, tools))
+    found = scores(f"{question} email" if has_address else question, map(searched_text, tools))
     return {tool.name: score for tool, score in zip(tools, found, strict=True)}
 
 
-def _searched_text(tool: Tool) -> str:
+def searched_text(tool: Tool) -> str:
     fields = properties(tool.told_parameters).items()
     told = [f"{name} {field.get('description', '')} {field.get('enum', '')}" for name, field in fields]
     return " ".join([tool.name, tool.name, tool.description, *tool.examples, *told])
@@ -54,6 +56,15 @@ def with_hint(tail: list[WireMessage], hint: str) -> list[WireMessage]:
     if tail[-1]["role"] != "user":
         return [*tail, {"role": "user", "content": hint}]
     return [*tail[:-1], tail[-1] | {"content": f"{tail[-1]['content']}\n\n{hint}"}]
+
+
+def is_open(tail: list[WireMessage]) -> bool:
+    """Says whether a tail ends in the model's own message, which it is to go on with."""
+    return tail[-1]["role"] == "assistant"
+
+
+def _continued(tail: list[WireMessage], text: str) -> list[WireMessage]:
+    return [*tail[:-1], wording.said(tail[-1]["content"] + text)] if is_open(tail) else [*tail, wording.said(text)]
 
 
 @dataclass(frozen=True)
@@ -81,14 +92,22 @@ class Mode:
     def replay(self, question: Message, reply: Message) -> list[WireMessage]:
         """Returns a turn, finished or not, as later prompts hold it."""
         asked = with_hint(self.so_far(question, reply), reply.mode_data.hint)
-        return [*({k: v for k, v in one.items() if k != "thinking"} for one in asked), wording.said(reply.text)]  # type: ignore[list-item]
+        asked = [{key: value for key, value in one.items() if key != "thinking"} for one in asked]  # type: ignore[misc]
+        return _continued(asked, f"{language_of(question.text).opening} {reply.text}" if is_open(asked) else reply.text)
 
     def so_far(self, question: Message, reply: Message) -> list[WireMessage]:
         messages = [self._question(question, reply)]
-        for round_ in reply.rounds:
-            report = wording.results(round_.calls, self.tools, question.sent or question.text)
-            messages += [wording.said(self._written(round_.calls)), self._with_images(report, round_.calls)]
+        for calls in (round_.calls for round_ in reply.rounds):
+            messages = _continued(messages, self._written(calls))
+            if self._is_inline(calls):
+                messages = _continued(messages, wording.inline_results(calls))
+            else:
+                report = wording.results(calls, self.tools, question.sent or question.text)
+                messages.append(self._with_images(report, calls))
         return messages
+
+    def _is_inline(self, calls: list[Call]) -> bool:
+        return False
 
     def _question(self, question: Message, reply: Message) -> WireMessage:
         return self.asked(question, reply)
@@ -137,19 +156,36 @@ class Guided(Mode):
         message = self.asked(question, reply)
         return message | {"content": self.recipe_tool[1].ask(message["content"])} if self.recipe_tool else message
 
+    def is_for_recipe(self, question: str) -> bool:
+        """A table is asked first, unless more of the question's words speak of another tool."""
+        asked = set(terms(question))
+        return bool(self.recipe_tool) and bool(
+            max(self.tools, key=lambda tool: (len(asked & set(terms(searched_text(tool)))), bool(tool.recipe))).recipe
+        )
+
     def opening(self, text: str) -> list[WireMessage]:
-        return [wording.asked(self.recipe_tool[1].ask(text))] if self.recipe_tool else super().opening(text)
+        if self.recipe_tool and self.is_for_recipe(text):
+            return [wording.asked(self.recipe_tool[1].ask(text))]
+        return super().opening(text)
 
     def _question(self, question: Message, reply: Message) -> WireMessage:
-        if self.recipe_tool and reply.calls and reply.calls[0].name == self.recipe_tool[0].name:
+        if self._is_recipe(reply.calls):
             return self.by_recipe(question, reply)
         message = self.asked(question, reply)
         names = reply.mode_data.offered if reply.id else self.described(question.text)
         told = [wording.listed(tool) for tool in self.taught if self._is_crowded and tool.name in names]
         return message | {"content": "\n".join([*told, "", message["content"]])} if told else message
 
+    def _is_inline(self, calls: list[Call]) -> bool:
+        """Between the call and the answer, the model then has nothing to read but the results."""
+        is_short = sum(len(call.result) for call in calls) <= INLINE
+        return is_short and not (self.settings.output_schema or any(map(self.images, calls)) or self._is_recipe(calls))
+
+    def _is_recipe(self, calls: list[Call]) -> bool:
+        return bool(self.recipe_tool and calls and calls[0].name == self.recipe_tool[0].name)
+
     def _written(self, calls: list[Call]) -> str:
-        if self.recipe_tool and calls[0].name == self.recipe_tool[0].name:
+        if self.recipe_tool and self._is_recipe(calls):
             return self.recipe_tool[1].write(calls[0].arguments)
         return super()._written(calls)
 

@@ -9,7 +9,7 @@ from typing import Any
 from pannier.servers.base import Chunk, Json
 
 LEAST_LOGPROB = -10.0  # under this, a log-probability tells no more
-_APOLOGY_TOKEN = re.compile(r"(I|As|Sorry|Ap|Apolog\w*|Unfortunately)$")
+_APOLOGY_TOKEN = re.compile(r" ?(I|As|Sorry|Ap|Apolog\w*|Unfortunately)$")
 _CALL_TOKEN = re.compile(r"\s*(\[|<(?!\|(?!tool)|think))")
 
 
@@ -50,7 +50,7 @@ def apologises(answer: Chunk) -> bool:
 def first_word(answer: Chunk, *, may_apologise: bool = True) -> str:
     """Returns the likeliest first token that starts a sentence, and so opens no call."""
     options = [one["token"] for one in _alternatives(answer.logprobs[0])] if answer.logprobs else []
-    starts = (token for token in options if token[:1].isalnum() and not token.islower())
+    starts = (token for token in options if token.lstrip(" ")[:1].isalnum() and not token.islower())
     return next((token for token in starts if may_apologise or not _APOLOGY_TOKEN.match(token)), "")
 
 

@@ -3,18 +3,18 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from pannier.calling import probabilities, wording
 from pannier.calling.evidence import Evidence, Text, leaves
 from pannier.calling.grounding import (
     SURE,
     Candidate,
+    at_hand,
     ground,
     is_steerable,
     may_write,
     names_for_codes,
-    takes_address,
     wrong_ids,
 )
 from pannier.calling.languages import joins_things
@@ -42,33 +42,39 @@ class Proposer:
     names: dict[str, float] = field(default_factory=dict)  # each tool's log-probability as the model's free choice
     wish: str = ""  # the name that it wrote, which may be no tool's
 
-    async def first(self, tool: Tool | None, passed_over: Sequence[str] = ()) -> Candidate | None:
-        """Returns a call to `tool`, or else to the model's own choice unless that is among `passed_over`."""
-        start = wording.CALL_OPENING + (f"{tool.name}(" if tool else "")
-        answer = await self._send(start, tool, [one for one in self.tools if one.name not in passed_over])
+    async def first(self, tool: Tool | None, allowed: Sequence[Tool] = ()) -> Candidate | None:
+        """Returns a call to `tool`, or else to the model's own choice if that is among `allowed`."""
+        start = _start_of(tool) if tool else wording.CALL_OPENING
+        allowed = [tool] if tool else allowed
+        answer = await self._send(start, tool, allowed)
         if not tool and (found := _FIRST_NAME.search(answer.text)):
             self.wish = found[1]
             named = self.tools if answer.logprobs else []
             self.names = {one.name: probabilities.logprob_of(answer, found.start(1), one.name) for one in named}
         calls = self.read(answer)
+        if calls and calls[0].tool not in allowed:
+            return None
         if calls and self.model.can_prefill(self.tail):
-            calls = await self._with_code(calls[0]) or await self._without_blank(calls[0], answer) or calls
-            calls = await self._among_choices(calls[0]) or calls
+            calls = await self._without_blank(calls[0], answer) or await self._from_hand(calls[0], answer) or calls
         if calls:
             calls[0].others = calls[1:]
         return next(iter(calls), None)
 
-    async def _with_code(self, candidate: Candidate) -> list[Candidate]:
-        """A model that lacks a first value may have passed over an address or a code in the question."""
-        if not candidate.lacking:
+    async def _from_hand(self, candidate: Candidate, answer: Chunk) -> list[Candidate]:
+        """A model that lacks a value may have passed over one in the question. The likeliest is written for it."""
+        name = next(iter(candidate.lacking), "")
+        key = re.search(rf'\b{re.escape(name)}=\[?"?', answer.text)
+        hand = at_hand(name, candidate, self.tools, self.evidence) if name and key else []
+        if not (key and hand):
             return []
-        name, schema = candidate.lacking[0], candidate.tool.told_parameters
-        codes = [code for code in self.evidence.unused if re.search(r"[^\W\d]", code)]
-        codes = [code for code in codes if ("@" in code) == takes_address(name)]
-        if not codes or name != required(schema)[0] or properties(schema).get(name, {}).get("type") != "string":
-            return []
-        start = f'{wording.CALL_OPENING}{candidate.tool.name}({name}="{self.evidence.question.spelling(codes[0])}'
-        return self.read(await self._send(start, candidate.tool, self.tools))
+        value = max(hand, key=lambda one: probabilities.logprob_of(answer, key.end(), one))
+        calls = self.read(await self._send(answer.text[: key.end()] + value, candidate.tool, self.tools))
+        if calls:
+            # A model that is sure of the tool copies the lesson's blank out of habit, not out of doubt.
+            is_habit = self.names.get(candidate.tool.name, 0) >= SURE
+            doubt = SURE if is_habit else probabilities.logprob_of(answer, key.end(), value)
+            calls[0].logprob = min(calls[0].logprob, doubt)
+        return calls
 
     async def _without_blank(self, candidate: Candidate, answer: Chunk) -> list[Candidate]:
         """A model may copy the lesson's blank though it has the value. Its second choice counts if that has ground."""
@@ -86,16 +92,6 @@ class Proposer:
         value = calls[0].call.arguments.get(blank[1]) if calls and not calls[0].lacking else None
         is_named = any(name in str(value) for name in question.names)
         return calls if isinstance(value, bool) or is_named or self.evidence.everything.holds(value) else []
-
-    async def _among_choices(self, candidate: Candidate) -> list[Candidate]:
-        """A model may copy the user's own word for a choice, such as "vendredi". It is shown the choices again."""
-        fields, given = properties(candidate.tool.told_parameters), candidate.call.arguments
-        names = [name for name in candidate.lacking if "enum" in fields.get(name, {})]
-        if not (names and self.evidence.question.holds(given.get(names[0]))):
-            return []
-        reminded = replace(self, tail=with_hint(self.tail, wording.choose_value(names[0], fields[names[0]]["enum"])))
-        calls = self.read(await reminded._send(f"{wording.CALL_OPENING}{candidate.tool.name}(", candidate.tool, []))
-        return calls if calls and not calls[0].lacking and calls[0].logprob >= SURE else []
 
     async def with_others(self, first: Candidate) -> list[Call]:
         """Returns a call with those that go beside it. A small model closes its list after one, so it is reopened."""
@@ -146,7 +142,7 @@ class Proposer:
             text = start + so_far.text
             written = read_written(text)
             name, after = _NEXT_NAME.match(text, written[-1].end if written else 0).groups()  # type: ignore[union-attr]
-            if after and not (after == "(" and (tool or find_tool(allowed, name))):
+            if after and not (after == "(" and find_tool(self.tools if written else allowed, name)):
                 return True
             calls = self.read(Chunk(text)) if len(written) > done and not name else []
             return bool(calls) and bool(calls[-1].lacking or any(_is_same(calls[-1], one) for one in calls[:-1]))
@@ -170,6 +166,12 @@ class Proposer:
                 candidates[-1].name_logprob = probabilities.logprob_of(answer, start, written.name)
             place = max(place, written.end)
         return candidates
+
+
+def _start_of(tool: Tool) -> str:
+    """Reading is quicker than writing, and a parameter's name that is given cannot be got wrong."""
+    first = required(tool.told_parameters)[:1]
+    return f"{wording.CALL_OPENING} {tool.name}" + "".join(f"({name}" for name in first)
 
 
 def _is_same(one: Candidate, other: Candidate) -> bool:

@@ -1,17 +1,16 @@
-"""Two logistic models: whether a call is worth trying, and whether a written one is right.
+"""How likely a call is to be the right one, against making none.
 
-`python -m benchmarks.accuracy.fit` fits their weights on decisions recorded from three model families.
+`python -m benchmarks.accuracy.fit` fits the weights on decisions recorded from three model families.
 """
 
 import json
 from pathlib import Path
-from typing import Literal
 
 Features = dict[str, float]
 
-WEIGHTS: dict[str, Features] = json.loads(Path(__file__).with_name("weights.json").read_text("utf-8"))
+WEIGHTS: Features = json.loads(Path(__file__).with_name("weights.json").read_text("utf-8"))
 
 
-def score(model: Literal["trial", "call"], features: Features) -> float:
-    """Returns log-odds. From 0 on, the answer is yes."""
-    return sum(weight * (features | {"bias": 1}).get(name, 0) for name, weight in WEIGHTS[model].items())
+def score(features: Features) -> float:
+    """Returns log-odds. From 0 on, the call is made."""
+    return sum(weight * (features | {"bias": 1}).get(name, 0) for name, weight in WEIGHTS.items())

@@ -16,6 +16,7 @@ _JSON_OPENINGS = tuple(
 _MAY_OPEN = re.compile(r"[<\[{]|`+")
 _CALL_LIST = re.compile(r"\[[^\W\d][\w.]*\(")  # guided mode's own form, whatever the tool
 _LIST_START = re.compile(r"\[([^\W\d][\w.]*)?")
+_IMITATION = re.compile(r"\s*\[( \w| ?\])")
 _SEEN = 200  # characters; far more than any opening and its indentation
 
 
@@ -28,15 +29,10 @@ class Screen:
         self._write, self._has_written = write, False
         self._names = [] if shows_examples else [tool.name for tool in tools]
         calls = [f"{fence}{bracket}{name}(" for name in self._names for fence in _FENCES for bracket in ("", "[")]
-        recipes = [
-            fence + one
-            for tool in tools
-            if tool.recipe
-            for one in tool.recipe.openings
-            for fence in ("", "```", "```sql")
-        ]
-        self._openings = (*TAGS, *calls) if tools else ()
-        self._first_openings = () if shows_examples else tuple(recipes)
+        recipes = [one for tool in tools if tool.recipe and not shows_examples for one in tool.recipe.openings]
+        fenced = [fence + one for one in recipes for fence in ("```", "```sql")]
+        self._openings = (*TAGS, *calls, *fenced) if tools else ()
+        self._first_openings = tuple(recipes)
 
     def feed(self, text: str) -> None:
         self.held += text
@@ -47,7 +43,12 @@ class Screen:
     @property
     def holds_call(self) -> bool:
         """This is known long before the call ends, and also of one that is too broken to read."""
-        return self._is_call(self._opening(0))
+        return self._imitates_call or self._is_call(self._opening(0))
+
+    @property
+    def _imitates_call(self) -> bool:
+        """A reply that opens as guided mode's calls do, with no real call, would go on to invent a result."""
+        return bool(self._names) and not self._has_written and _IMITATION.match(self.held) is not None
 
     def release(self) -> None:
         self._pass(len(self.held))
@@ -64,7 +65,7 @@ class Screen:
 
     def _may_be_call(self, start: int) -> bool:
         opening = self._opening(start)
-        if self._is_call(opening) or any(one.startswith(opening) for one in self._openings):
+        if self._imitates_call or self._is_call(opening) or any(one.startswith(opening) for one in self._openings):
             return True
         if self._names and (_LIST_START.fullmatch(opening) or (_CALL_LIST.match(opening) and ")" not in opening)):
             return len(self.held) - start < _SEEN
@@ -76,6 +77,6 @@ class Screen:
 
     def _pass(self, length: int) -> None:
         shown, self.held = self.held[:length], self.held[length:]
-        if shown:
+        if shown := shown if self._has_written else shown.lstrip():
             self._has_written = True
             self._write(shown)

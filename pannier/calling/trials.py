@@ -1,180 +1,203 @@
 """Guided mode's decision at one step of a turn: whether to try a call, and which of those tried to make."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from pannier.calling import wording
-from pannier.calling.evidence import Text, is_id, leaves
-from pannier.calling.grounding import Candidate, coded_names, is_steerable, may_write
-from pannier.calling.mode import relevance, with_hint
+from pannier.calling.evidence import Text, leaves
+from pannier.calling.grounding import SURE, Candidate, can_take, is_steerable, keyed, may_write, searched
+from pannier.calling.languages import joins_things
+from pannier.calling.mode import relevance, searched_text
 from pannier.calling.probabilities import LEAST_LOGPROB
 from pannier.calling.proposals import Proposer
 from pannier.calling.scoring import Features, score
+from pannier.calling.wording import is_finding
 from pannier.core.messages import Call
-from pannier.search.words import is_code, terms
-from pannier.tools.schema import NUMERIC, Schema, properties, required
+from pannier.search.words import is_code, terms, words
+from pannier.tools.schema import properties, required
 from pannier.tools.tool import Tool
 from pannier.tools.validate import find_tool
 
 MAX_RIVALS = 3
-MAX_NAMES = 10  # that a model is reminded of
-WANTING = -1.0  # the log-odds from which a model is taken to want a call
 RECENT_TURNS = 3
-FINDER = -2.0  # the least log-probability for a tool that could find what the model's own choice lacks
+APOLOGY = 6  # what a sure "I don't have access" adds to the log-odds of a call
+WANTING, WANTING_WITH_VALUE = -1, -3  # the leaning from which a call is tried, without and with a code or a new name
+_WEEKDAY = re.compile(r"(mon|tues|wednes|thurs|fri|satur|sun)days?", re.I)  # has a capital, but is no name
 
 
 @dataclass
 class Goal:
     """What the turn's first step showed. A model often wants a chain's last call first."""
 
-    names: dict[str, float] = field(default_factory=dict)  # each tool's log-probability as the first call
     odds: float = 0
-    blocked: Tool | None = None  # the model's own choice, if that lacked a value or failed
+    wish: str = ""  # the name that the model wrote, which may be no tool's
+    names: dict[str, float] = field(default_factory=dict)  # each tool's log-probability
+    own: Candidate | None = None  # the call that the model chose
 
 
 class Trials:
-    def __init__(self, proposer: Proposer, made: Sequence[Call], recent: Sequence[bool], goal: Goal) -> None:
-        """`made` are this turn's calls, and `recent` says of each earlier turn whether it had any."""
-        self.proposer, self.made, self._recent, self._goal = proposer, made, recent, goal
+    def __init__(self, proposer: Proposer, made: Sequence[Call], recent: Sequence[Sequence[Call]], goal: Goal) -> None:
+        """`made` are this turn's calls, and `recent` those of each earlier turn."""
+        self.proposer, self.made, self._goal, self._evidence = proposer, made, goal, proposer.evidence
         self.apology = 0.0  # the probability that the reply opens as "I don't have access" does
         self.tried: list[Candidate] = []
         self.own: Candidate | None = None  # the model's free choice
-        evidence = self._evidence = proposer.evidence
-        self._called = {call.name for call in made if call.status == "ok"}
-        self._left = [tool for tool in proposer.tools if tool.name not in self._called]
-        self._words = relevance(evidence.question.text, proposer.tools)
-        self._result_terms = set(terms(evidence.results.text))
-        seen = evidence.earlier, evidence.used, evidence.results
-        # The question's codes and new names that no call has used.
-        self._salient = evidence.unused + [
-            one for one in evidence.question.names if not any(t.holds(one) for t in seen)
-        ]
-        # A read that failed on a name has brought nothing, and another tool may be able to look that name up.
-        has_failed = len(made) == 1 and made[0].status == "error" and not self._has_written()
-        self.is_first = not made or (has_failed and self.has_name)
+        self._recent = recent[-RECENT_TURNS:]
+        self._called = [tool for tool in proposer.tools if any(tool.name == one.name for one in made)]
+        self._has_written = any(map(may_write, self._called))
+        self._has_found = {call.name for call in made if is_finding(call)}
+        self.is_first = not made or self._failed_on_name()
+        self._words = self._shared_words()
+
+    def _failed_on_name(self) -> bool:
+        """Such a read has brought nothing, and another tool may be able to look the name up."""
+        if len(self.made) > 1 or self._has_found or self._has_written or any(map(searched, self._called)):
+            return False
+        return any(map(Text(*leaves(self.made[0].arguments)).holds, self._evidence.question.names))
+
+    def _shared_words(self) -> dict[str, float]:
+        """Scores each tool by the words of the question, and of the name wished for, that no call has dealt with."""
+        asked = f"{self._evidence.question.text} {self._goal.wish.replace('_', ' ')}"
+        if not self.is_first:
+            done = set(terms(" ".join([self._evidence.results.text, *map(searched_text, self._called)])))
+            asked = " ".join(word for word in words(asked) if not done.issuperset(terms(word)))
+        return relevance(asked, self.proposer.tools)
 
     @property
-    def has_name(self) -> bool:
-        return not all(map(is_code, self._salient))
+    def _blocked(self) -> Tool | None:
+        """The tool that the model wanted first, while it waits for a value that another tool may find."""
+        own = self._goal.own
+        is_waiting = own and (own.lacking or any(one.name == own.tool.name for one in self.made))
+        return own.tool if own and is_waiting and own.tool.name not in self._has_found else None
 
-    def _has_written(self) -> bool:
-        return any(may_write(tool) and tool.name == call.name for tool in self.proposer.tools for call in self.made)
+    def is_due(self, odds: float) -> bool:
+        """Says whether a call is worth trying. `odds` are the model's own log-odds of opening with one."""
+        if not self.is_first:
+            return bool(self._evidence.unused or self._open_tools())
+        least = WANTING_WITH_VALUE if self._evidence.salient else WANTING
+        return bool(self.proposer.tools) and self.leaning(odds) >= least
 
-    def clues(self, odds: float) -> Features:
-        """Returns what speaks for a call before one is written. `odds` are the model's own log-odds of making one."""
-        is_first = self.is_first
-        return {
-            "odds": odds * is_first,  # after results, the model has been asked for words
-            "apology": self.apology * is_first,
-            "dull": sum(not had_calls for had_calls in self._recent[-RECENT_TURNS:]) * is_first,
-            "code": bool(self._evidence.unused),
-            "later": not is_first,
-            "goal": max(map(self._goal_chance, self._left), default=0),
-            "link": any(map(self._is_linked, self._left)),
-        }
+    def leaning(self, odds: float) -> float:
+        """Corrects a model's odds: it may apologise in place of a call, and each turn without one dulls it."""
+        return odds + APOLOGY * self.apology + sum(not calls for calls in self._recent)
 
-    def _goal_chance(self, tool: Tool) -> float:
-        """After a second tool has run, the first step's goal has had its turn."""
-        is_open = self.made and len(self._called) < 2
-        return math.exp(self._goal.names.get(tool.name, LEAST_LOGPROB) / 2) if is_open else 0
+    def _open_tools(self) -> list[Tool]:
+        """Returns the tools that a call may go to."""
+        if not self.made:
+            return list(self.proposer.tools)
+        left = [tool for tool in self.proposer.tools if tool not in self._called or tool is self._blocked]
+        if self.is_first:
+            return [tool for tool in left if searched(tool)]
+        # A name is often looked up only for its id, whatever the question's words.
+        is_lookup = len(self.made) == 1 and any(map(searched, self._called)) and bool(self._has_found)
+        has_parts = joins_things(self._evidence.question.text)
+
+        def is_open(tool: Tool) -> bool:
+            is_suggested = is_steerable(tool) and (is_lookup or self._words[tool.name] > 0)
+            is_asked = has_parts and self._words[tool.name] > 0
+            return is_asked or (self._is_linked(tool) and (is_suggested or tool is self._blocked))
+
+        again = [tool for tool in self._called if has_parts and self._has_written and not may_write(tool)]
+        return [*filter(is_open, left), *again]
 
     def _is_linked(self, tool: Tool) -> bool:
         """Says whether the results have a field that one of the tool's required parameters is named after."""
-        names = [name for name, schema in _required_fields(tool) if "enum" not in schema]
+        fields = properties(tool.told_parameters)
+        names = [name for name in required(tool.told_parameters) if "enum" not in fields.get(name, {})]
         wanted = {term for name in names for term in terms(name)} | ({"id"} & set(terms(tool.description)))
-        return bool(names and wanted & self._result_terms)
+        return bool(names and self._has_found and wanted & set(terms(self._evidence.results.text)))
 
     def features(self, candidate: Candidate, odds: float) -> Features:
         """Returns what speaks for a written call."""
-        name, evidence = candidate.tool.name, self._evidence
-        values = [leaf for leaf in leaves(candidate.call.arguments) if not evidence.used.holds(leaf)]
+        tool, arguments, evidence = candidate.tool, candidate.call.arguments, self._evidence
+        values = [leaf for leaf in leaves(arguments) if not evidence.used.holds(leaf)]
         asked = [value for value in values if evidence.question.holds(value)]
-        passes_over = (self._salient and candidate.copied) or (evidence.unused and not candidate.call.arguments)
+        passes_over = (evidence.salient and candidate.copied) or (evidence.unused and not arguments)
+        looks_up = any(self._is_name(str(arguments[name])) for name in searched(tool) if name in arguments)
+        is_found = any(evidence.results.holds(value) for value in values if value not in asked)
+        name = self.proposer.names.get(tool.name, 0)
         return {
-            "odds": odds * self.is_first,
+            "leaning": self.leaning(odds) * self.is_first,  # after results, the model is not asked
+            "follows": self.is_first and any(self._recent[-1:]),
             "later": not self.is_first,
-            "apology": self.apology * self.is_first,
-            "name": max(self.proposer.names.get(name, 0), FINDER if self._is_finder(candidate) else LEAST_LOGPROB),
-            "words": math.log1p(self._words[name]),
+            "name": max(name, LEAST_LOGPROB / 2),
+            "sure": name >= SURE,
             "value": candidate.logprob,
-            "salient": any(map(Text(*self._salient).holds, asked)),
-            "spare": bool(passes_over) and not asked,
-            "found": any(evidence.results.holds(value) for value in values if value not in asked),
-            "again": name in self._called,
+            "words": math.log1p(self._words[tool.name]),
+            "salient": any(map(Text(*evidence.salient).holds, asked)),
+            "lookup": looks_up or any(arguments.get(name) in filter(_is_key, asked) for name in keyed(tool)),
+            "stray": bool((passes_over and not asked) or (values and not candidate.copied)),
             "known": not self.made and evidence.called_before(candidate.call),
+            "chain": is_found or (bool(self._blocked) and (looks_up if self.is_first else tool is self._blocked)),
         }
 
-    def _is_finder(self, candidate: Candidate) -> bool:
-        """Says whether a tool could turn a name in the question into the value that the goal lacks."""
-        has_failed = bool(self.made) and self.is_first
-        is_blocked = has_failed or bool(self.own and self.own.lacking and self.own.tool is not candidate.tool)
-        texts = [name for name, schema in _required_fields(candidate.tool) if _can_take(name, schema, "name")]
-        return is_blocked and len(set(texts) - coded_names(self.proposer.tools)) == 1 and self.has_name
-
-    def is_wanting(self, odds: float) -> bool:
-        return odds >= WANTING or self.apology > 1 / 2
+    def _is_name(self, value: str) -> bool:
+        """A model gives capitals to a name that was typed without them, and a blocked call may hold an earlier name."""
+        evidence, own = self._evidence, self._goal.own
+        is_typed = evidence.question.holds(value) and not evidence.earlier.holds(value)
+        is_wanted = own and self._blocked and value in leaves(own.call.arguments)
+        has_name = any(Text(value).holds(name) for name in evidence.salient if not is_code(name))
+        return not (is_code(value) or _WEEKDAY.fullmatch(value)) and (
+            has_name or (value.istitle() and bool(is_typed or is_wanted))
+        )
 
     def score(self, candidate: Candidate, odds: float) -> float:
-        return score("call", self.features(candidate, odds))
+        return score(self.features(candidate, odds))
+
+    async def best_calls(self, odds: float, *, is_required: bool = False) -> list[Call]:
+        await self.try_calls(odds)
+        best = self.choose(odds, is_required=is_required)
+        return await self.proposer.with_others(best) if best else []
 
     async def try_calls(self, odds: float) -> None:
         """Tries the model's own choice, and then the tools that could still beat it."""
-        if not (self.made and self.is_first):
-            await self._try_free_choice(odds)
-        else:
-            self.proposer.names, self._goal.blocked = self._goal.names, find_tool(self._left, self.made[0].name)
-            self._left = [tool for tool in self._left if tool is not self._goal.blocked]
-        rivals = [tool for tool in self._left if is_steerable(tool) or tool is self._goal.blocked]
-        if self.own and self.own.lacking:
-            # A tool that needs no value always runs, so it takes a shared word to be worth trying in another's place.
-            words = relevance(" ".join([self._evidence.question.text, *self.own.lacking]), self.proposer.tools)
-            rivals = [tool for tool in rivals if _required_fields(tool) or words[tool.name]]
-        hopes = {tool.name: self._hope(tool, odds) for tool in rivals if not (self.own and tool is self.own.tool)}
-        # Each trial is a wait, which a question that the model would answer in words should be spared.
-        most = MAX_RIVALS if self.is_wanting(odds) or self.made else 1
-        for name in sorted(hopes, key=lambda name: -hopes[name])[:most]:
+        await self._try_own(odds)
+        wished = relevance(self.proposer.wish.replace("_", " ") * (not self.own and not self.made), self.proposer.tools)
+        # A write is never suggested to the model: it has to have named it, or to have made up a name much like it.
+        rivals = [
+            tool for tool in self._open_tools() if is_steerable(tool) or wished[tool.name] or tool is self._blocked
+        ]
+        if self.own and self.own.lacking and self.own.name_logprob >= SURE and not self._evidence.salient:
+            rivals = [tool for tool in rivals if searched(tool)]  # what is lacking is to be looked up, or asked for
+        hopes = {tool.name: self.hope(tool, odds) for tool in rivals if not (self.own and tool is self.own.tool)}
+        for name in sorted(hopes, key=lambda name: -hopes[name])[: MAX_RIVALS + (not self.own)]:
             if hopes[name] <= max([0, *(self.score(one, odds) for one in self.tried if not one.lacking)]):
                 break
             self.tried += filter(None, [await self.proposer.first(find_tool(rivals, name))])
-        if not self.made:
-            self._goal.names, self._goal.odds = self.proposer.names, odds
-            self._goal.blocked = self.own.tool if self.own and self.own.lacking else None
 
-    async def _try_free_choice(self, odds: float) -> None:
-        """A model that wants a call and makes up the tool's name is shown the likeliest names, and chooses again."""
-        proposer = self.proposer
-        # After results, a model leans to make the same call again.
-        self.own = await proposer.first(None, [] if self._salient or self._has_written() else list(self._called))
-        if not (self.own or self.made or find_tool(proposer.tools, proposer.wish)):
-            self._words = relevance(f"{self._evidence.question.text} {proposer.wish}", proposer.tools)
-            if self.is_wanting(odds):
-                likeliest = sorted(proposer.tools, key=lambda tool: -self._words[tool.name])[:MAX_NAMES]
-                proposer.tail = with_hint(proposer.tail, wording.choose_from(likeliest))
-                self.own = await proposer.first(None)
+    async def _try_own(self, odds: float) -> None:
+        proposer, goal = self.proposer, self._goal
+        if self.made and self.is_first:
+            proposer.names = goal.names
+            return
+        self.own = await proposer.first(None, proposer.tools if self._evidence.unused else self._open_tools())
         self.tried = [self.own] if self.own else []
+        if not self.made:
+            goal.odds, goal.wish, goal.names, goal.own = odds, proposer.wish, proposer.names, self.own
+            self._words = self._shared_words()
 
-    def _hope(self, tool: Tool, odds: float) -> float:
+    def hope(self, tool: Tool, odds: float) -> float:
         """Returns the score that a call to a tool would have with the best values that are at hand."""
-        fields = _required_fields(tool) or list(properties(tool.told_parameters).items())
-        fits = any(_can_take(name, schema, value) for name, schema in fields for value in self._salient)
-        best = {"salient": fits, "found": self._is_linked(tool), "known": False}
-        best |= {"spare": False} if fields else {}
-        return score("call", self.features(Candidate(Call(name=tool.name), tool), odds) | best)
+        names = required(tool.told_parameters) or list(properties(tool.told_parameters))
+        tools = self.proposer.tools
+        salient, bare = self._evidence.salient, self.features(Candidate(Call(name=tool.name), tool), odds)
+        looks_up = bool(searched(tool)) and (bool(self._blocked) or not all(map(is_code, salient)))
+        best: Features = {
+            "salient": any(can_take(name, tool, tools, value) for name in names for value in salient),
+            "lookup": looks_up
+            or any(_is_key(value) and can_take(name, tool, tools, value) for name in keyed(tool) for value in salient),
+            "stray": bare["stray"] and not names,
+            "known": bare["known"] and not names,
+            "chain": bare["chain"] or self._is_linked(tool) or (looks_up and self.is_first and bool(self._blocked)),
+        }
+        return score(bare | best)
 
     def choose(self, odds: float, *, is_required: bool) -> Candidate | None:
         ranked = sorted(self.tried, key=lambda one: (bool(one.lacking), -self.score(one, odds)))
         return next((one for one in ranked if is_required or (not one.lacking and self.score(one, odds) >= 0)), None)
 
 
-def _required_fields(tool: Tool) -> list[tuple[str, Schema]]:
-    fields = properties(tool.told_parameters)
-    return [(name, fields.get(name, {})) for name in required(tool.told_parameters)]
-
-
-def _can_take(name: str, schema: Schema, value: str) -> bool:
-    if schema.get("type") in NUMERIC:
-        return value[0].isdigit()
-    if "enum" in schema:
-        return Text(str(schema["enum"])).holds(value)
-    return is_code(value) or not is_id(name)
+def _is_key(value: str) -> bool:
+    """A bare number may be anything, but an address or a code with letters names one thing."""
+    return re.search(r"[^\W\d].*\d|@", value) is not None

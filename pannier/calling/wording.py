@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from pannier.calling.languages import ENGLISH, request_for
+from pannier.calling.languages import ENGLISH, language_of
 from pannier.core.messages import Call
 from pannier.core.text import shorten
 from pannier.servers.base import Json, WireMessage
@@ -13,14 +13,17 @@ from pannier.tools.schema import NUMERIC, properties, required
 from pannier.tools.tool import Tool
 from pannier.tools.written import python_text
 
+# A space follows it. Many tokenizers join "[" to the letters after it, so a reply that is started with "[" alone
+# could not go on with most names.
 CALL_OPENING = "["
+RESULT = "Result:"
 # The value in a lesson. Having seen it, a model writes it for a value that it was not given, and invents less.
 BLANK = "?"
 SHORT_QUESTION = 300  # characters; a longer one is not worth reading a second time
 WIDTH = 100  # characters of a description or a value, where it is repeated beside a result
 NO_LOOKUP = "(No tool fits this. Answer from our chat if it has the answer. If not, say that you do not know.)"
+IN_WORDS = "(No tool fits this. Answer in words.)"
 ANSWER_NOW = "Now answer in plain words, without another tool call."
-IN_ENGLISH = "(Reply in English.)"
 CORRECT_IT = "Write only the corrected version."
 AS_JSON = 'Write the tool call as JSON: [{"name": "tool_name", "arguments": {"parameter": "value"}}]'
 
@@ -57,12 +60,20 @@ def course(tools: Sequence[Tool], is_crowded: bool) -> list[WireMessage]:
 
 def _lesson(tool: Tool) -> tuple[str, str]:
     blanks = [f"{name}={_blank(field)}" for name, field in _fields(tool).items()]
-    return _described(tool), f"[{tool.name}({', '.join(blanks)})]"
+    return _described(tool), f"{CALL_OPENING} {tool.name}({', '.join(blanks)})]"
 
 
 def _blank(field: Json) -> str:
     kind = field.get("type")
-    return BLANK if kind in (*NUMERIC, "boolean") else json.dumps([BLANK] if kind == "array" else BLANK)
+    if kind == "array":
+        return f"[{_blank(_items(field))}]"
+    if kind == "object" and properties(field):
+        return f"{{{', '.join(f'{json.dumps(name)}: {_blank(part)}' for name, part in properties(field).items())}}}"
+    return BLANK if kind in (*NUMERIC, "boolean") else json.dumps(BLANK)
+
+
+def _items(field: Json) -> Json:
+    return items if isinstance(items := field.get("items"), dict) else {}
 
 
 def listed(tool: Tool) -> str:
@@ -78,7 +89,7 @@ def _described(tool: Tool) -> str:
     lines = [tool.description or tool.name]
     for name, field in _fields(tool).items():
         shape = {key: value for key, value in field.items() if key not in ("type", "description", "enum")}
-        is_plain = not shape or shape == {"items": {"type": "string"}}
+        is_plain = not shape or (shape.keys() == {"items"} and _items(field).keys() == {"type"})
         told = [
             field.get("description", ""),
             "true or false" if field.get("type") == "boolean" else ", ".join(map(str, field.get("enum", []))),
@@ -90,20 +101,29 @@ def _described(tool: Tool) -> str:
 
 
 def calls_text(calls: Sequence[Call]) -> str:
-    return f"[{', '.join(python_text(call.name, call.arguments) for call in calls)}]"
+    return f"{CALL_OPENING} {', '.join(python_text(call.name, call.arguments) for call in calls)}]"
+
+
+def inline_results(calls: Sequence[Call]) -> str:
+    """Returns the results as they follow their calls in the model's own message."""
+    if len(calls) == 1:
+        return f"\n{RESULT} {_as_prose(calls[0].result)}\n".replace(" \n", "\n")
+    return "".join([f"\n{RESULT}\n", *(f"{_given(call) or call.name}: {_as_prose(call.result)}\n" for call in calls)])
 
 
 def results(calls: Sequence[Call], tools: Sequence[Tool], question: str) -> str:
-    """Says what each result means, and puts the question last: a small model answers the last thing that it read."""
-    request = request_for(question)
+    """Returns the results as a message of their own, each with what it means."""
+    facts = "".join(f"{_meaning(call, tools)}: {_as_prose(call.result)}\n" for call in calls)
+    return f"{RESULT}\n{facts}\n{request_answer(calls, question)}"
+
+
+def request_answer(calls: Sequence[Call], question: str) -> str:
+    """Puts the question last: a small model answers the last thing that it read."""
+    language = language_of(question)
     # With the question last and no facts to answer it, a small model makes some up.
-    if request == ENGLISH and not any(map(is_finding, calls)):
-        return f"{_facts(calls, tools)}Tell me in one short sentence what was not found or what went wrong."
-    return f"{_facts(calls, tools)}{request} {_again(question)}"
-
-
-def _facts(calls: Sequence[Call], tools: Sequence[Tool]) -> str:
-    return "".join(["Result:\n", *(f"{_meaning(call, tools)}: {_as_prose(call.result)}\n" for call in calls), "\n"])
+    if language == ENGLISH and not any(map(is_finding, calls)):
+        return "Tell me in one short sentence what was not found or what went wrong."
+    return f"{language.request} {_again(question)}"
 
 
 def _again(question: str) -> str:
@@ -120,8 +140,11 @@ def _meaning(call: Call, tools: Sequence[Tool]) -> str:
     if tool and tool.recipe:
         return "The query gave"
     sentence = re.split(r"\.\s|\n", tool.description)[0].rstrip(".") if tool else ""
-    given = ", ".join(shorten(str(value), WIDTH) for value in call.arguments.values())
-    return f"{shorten(sentence or call.name, WIDTH)}{f' ({given})' if given else ''}"
+    return f"{shorten(sentence or call.name, WIDTH)}{f' ({_given(call)})' if call.arguments else ''}"
+
+
+def _given(call: Call) -> str:
+    return ", ".join(shorten(str(value), WIDTH) for value in call.arguments.values())
 
 
 def _as_prose(result: str) -> str:
@@ -152,14 +175,6 @@ def undone(calls: Sequence[Call], other_writes: Sequence[Call]) -> str:
         for call in calls
     ]
     return " ".join([*dict.fromkeys(told), *(f"{call.name} returned: {call.result}" for call in other_writes)])
-
-
-def choose_from(tools: Sequence[Tool]) -> str:
-    return f"(The tools are: {', '.join(tool.name for tool in tools)}.)"
-
-
-def choose_value(name: str, choices: Sequence[Any]) -> str:
-    return f"(The {name} is one of: {', '.join(map(str, choices))}.)"
 
 
 def ask_for(names: Sequence[str]) -> str:

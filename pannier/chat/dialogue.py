@@ -11,10 +11,10 @@ import httpx
 from pannier.calling.caller import Caller, Output
 from pannier.calling.figures import Source, sources_of
 from pannier.calling.guided import GuidedCaller
-from pannier.calling.mode import Mode
+from pannier.calling.mode import Mode, is_open
 from pannier.calling.model import Model
 from pannier.calling.native import NativeCaller
-from pannier.core.messages import Message, Note
+from pannier.core.messages import PIN_SOURCE, Message, Note
 from pannier.core.requests import Sent
 from pannier.core.settings import Settings
 from pannier.memory.past import Memory, Past
@@ -90,6 +90,9 @@ class Dialogue:
             top_p=settings.top_p,
             think=settings.think,
         )
+        if prompt.messages and is_open(prompt.messages):
+            *earlier, begun = prompt.messages
+            changes |= {"messages": earlier, "prefill": begun["content"] + changes.get("prefill", "")}
         return replace(request, **changes)
 
     def can_prefill(self, tail: list[WireMessage]) -> bool:
@@ -112,7 +115,7 @@ class Dialogue:
 
     def _settled(self) -> list[Source]:
         texts = self.settings.system, self.past.pinned_text, self.past.summary_text
-        return list(map(Source, ("The system prompt", "A pin", "The summary"), texts))
+        return list(map(Source, ("The system prompt", PIN_SOURCE, "The summary"), texts))
 
     async def send(
         self,

@@ -74,7 +74,8 @@ class Counter:
 
     def learn(self, request: Request, ending: Ending) -> None:
         """Takes in the server's count of a prompt. Each kind of text takes the blame by its share of that prompt."""
-        amounts = _of_messages(request.messages) | _of_tools(request.tools)
+        begun: list[WireMessage] = [{"role": "assistant", "content": request.prefill}] if request.prefill else []
+        amounts = _of_messages([*request.messages, *begun]) | _of_tools(request.tools)
         # Some servers give no count, or leave out cached tokens; and an image's cost says nothing about text.
         if ending.prompt_tokens < sum(amounts.values()) / 4 or any(one.get("images") for one in request.messages):
             return

@@ -84,14 +84,16 @@ class Player:
     unsure: dict = field(default_factory=dict)  # the probability of a word; otherwise nearly 1
 
     def __call__(self, body):
-        messages, start = body["messages"], body.get("prefill") or ""
-        step = next(n for n, one in enumerate(messages[::-2]) if not one["content"].startswith("Result:"))
+        *inline, start = re.split(r"\nResult:(?: .*|(?:\n(?:- |.*: ).*)+)\n", body.get("prefill") or "")
+        apart = next(n for n, one in enumerate(body["messages"][::-2]) if not one["content"].startswith("Result:"))
+        step = len(inline) + apart
         rivals = self.calls[step] if step < len(self.calls) else []
-        rivals = [rivals] if isinstance(rivals, str) else rivals
+        rivals = [f"[ {call[1:]}" for call in ([rivals] if isinstance(rivals, str) else rivals)]
         if start.startswith("["):
             rest = next((call[len(start) :] for call in rivals if call.startswith(start)), "]")
-            others = {re.split(r"\W", call)[1]: 0.3 for call in rivals[1:]}
-            parts = re.findall(r"\w+|\W", rest)
+            names = dict.fromkeys(re.match(r" \w+", call[1:])[0] for call in rivals)
+            others = dict.fromkeys(list(names)[1:], 0.3)
+            parts = re.findall(r" ?\w+|\W", rest)
             return Say(
                 rest,
                 logprobs=[
@@ -100,7 +102,8 @@ class Player:
                 ],
             )
         chance = self.leaning if rivals else 1e-5
-        text = rivals[0] if chance > 0.5 and not start else self.answer.removeprefix(start)
+        word = start.rpartition(":")[2]
+        text = rivals[0] if chance > 0.5 and not start else self.answer.removeprefix(word)
         return Say(text, logprobs=[token("[", chance, **{self.answer.split()[0]: 1 - chance})])
 
 

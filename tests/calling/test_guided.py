@@ -19,6 +19,10 @@ def last_message(ollama):
     return ollama.requests[-1]["messages"][-1]["content"]
 
 
+def last_prefill(ollama):
+    return ollama.requests[-1]["prefill"]
+
+
 @pytest.mark.parametrize(
     ("parameters", "capabilities", "mode"),
     [(3.1e9, ["tools"], "guided"), (7.2e9, ["tools"], "native"), (0, ["tools"], "native"), (70e9, [], "guided")],
@@ -39,16 +43,28 @@ def test_a_call_runs_also_if_the_model_would_have_skipped_it(ollama, player, gui
     player.calls, player.leaning = [IDA], leaning
     reply = guided("Who is the member ida@club.test?")
     assert (made(reply), reply.text) == ([("find_member", "ida@club.test")], "Here you are.")
-    assert "name: Ida, card: 731, active: yes" in last_message(ollama)
-    assert last_message(ollama).endswith("Who is the member ida@club.test?")
+    assert last_prefill(ollama) == (
+        '[ find_member(email="ida@club.test")]\nResult: name: Ida, card: 731, active: yes\nThe result in plain words:'
+    )
+
+
+def test_after_a_long_result_the_question_comes_again(ollama, player, guided, plugins):
+    (plugins / "rules.py").write_text(
+        'from pannier import tool\n@tool\ndef rules():\n    """Gives the rules."""\n    return "Be kind. " * 200\n'
+    )
+    player.calls = ["[rules()]"]
+    assert guided("What are the rules?").text == "Here you are."
+    assert last_message(ollama).startswith("Result:\nGives the rules: Be kind.")
+    assert last_message(ollama).endswith("What are the rules?")
 
 
 def test_each_turn_extends_the_prompt_of_the_last_answer(ollama, player, guided):
     player.calls = [IDA]
     guided("Who is ida@club.test?")
-    before, player.calls = ollama.requests[-1]["messages"], []
+    before, player.calls = ollama.requests[-1], []
     guided("Thanks")
-    assert ollama.requests[-1]["messages"][: len(before)] == before
+    answered = {"role": "assistant", "content": f"{before['prefill']} Here you are."}
+    assert ollama.requests[-1]["messages"][:-1] == [*before["messages"], answered]
 
 
 def test_a_chain_gets_the_value_that_its_goal_lacks(player, guided):
@@ -107,7 +123,7 @@ def test_a_write_that_did_not_happen_is_never_called_done(player, guided, card, 
 def test_an_empty_result_is_given_as_nothing_found(ollama, player, guided):
     player.calls = ["[list_loans(card=5)]"]
     guided("List the loans on card 5")
-    assert "(5): nothing found" in last_message(ollama)
+    assert "Result: nothing found" in last_prefill(ollama)
 
 
 @pytest.mark.parametrize(
@@ -116,14 +132,15 @@ def test_an_empty_result_is_given_as_nothing_found(ollama, player, guided):
         ("Wer ist ida@club.test?", "auf Deutsch"),
         ("¿Quién es ida@club.test?", "en español"),
         ("Qui est ida@club.test ?", "en français"),
-        ("Кто такая ida@club.test?", "the language of my message"),
+        ("Кто такая ida@club.test?", "the question's language"),
+        ("In welchem Verein spielt „The Red Fox“ ida@club.test?", "auf Deutsch"),
         ("Is ida@club.test a friend of Zoë de la Tour?", "plain words"),
     ],
 )
 def test_the_answer_is_asked_for_in_the_users_language(ollama, player, guided, question, request_):
     player.calls = [IDA]
     guided(question)
-    assert request_ in last_message(ollama)
+    assert request_ in last_prefill(ollama)
 
 
 def test_a_model_that_keeps_calling_ends_in_words(ollama, player, guided):
@@ -204,7 +221,7 @@ def test_the_call_is_written_while_the_user_types_and_runs_only_when_they_send(
     typed = len(ollama.requests)
     reply = guided(question)
     assert [call.status for call in reply.calls] == ["ok"]
-    assert all(body["messages"][-1]["content"].startswith("Result:") for body in ollama.requests[typed:])
+    assert all("Result:" in body["prefill"] for body in ollama.requests[typed:])
     assert "while you typed" in engine.owner.store.requests.of(reply.id)[0].purpose
     player.calls = ["[visits()]"]
     assert guided("Count the visits").calls[0].result == "1"
@@ -214,38 +231,28 @@ def test_an_id_goes_to_the_parameter_that_is_named_after_its_kind(player, guided
     player.calls = ['[find_shelf(name="Boats")]']
     guided("Find the shelf Boats")
     player.calls = [["[get_loan(loan_id=44)]", "[list_items(shelf_id=44)]"]]
-    assert made(guided("What is on it?")) == [("list_items", 44)]
+    assert made(guided("Which items are on it?")) == [("list_items", 44)]
 
 
 def test_a_good_result_is_not_answered_with_an_apology(ollama, player, guided):
     def apologises(body):
-        if body["messages"][-1]["content"].startswith("Result:") and not body.get("prefill"):
-            return Say("Sorry, I have no access.", logprobs=[token("Sorry", 0.6, Here=0.4)])
+        if body.get("prefill", "").endswith("words:"):
+            return Say(" Sorry, I have no access.", logprobs=[token(" Sorry", 0.6, Here=0.4)])
         return player(body)
 
     player.calls, ollama.respond = ["[add_visit()]"], apologises
     assert guided("Add a visit").text == "Here you are."
 
 
-def test_a_model_that_makes_up_a_name_is_shown_the_real_ones(ollama, player, guided):
-    def guesses(body):
-        is_reminded = "The tools are:" in str(body["messages"][-1])
-        player.calls = [IDA if is_reminded else '[get_person(email="ida@club.test")]']
-        return player(body)
-
-    ollama.respond = guesses
+def test_a_name_that_the_model_makes_up_leads_to_the_tool_that_it_describes(player, guided):
+    player.calls = [['[get_member(email="ida@club.test")]', IDA]]
     assert made(guided("Who is ida@club.test?")) == [("find_member", "ida@club.test")]
 
 
-def test_a_choice_in_the_users_own_word_is_asked_for_again(ollama, player, guided, plugins):
+def test_a_choice_in_the_users_own_word_becomes_the_likeliest_choice(player, guided, plugins):
     source = 'def is_open(day: Literal["friday", "sunday"]) -> bool:\n    """Tells if we open."""\n    return True\n'
     (plugins / "days.py").write_text(f"from typing import Literal\nfrom pannier import tool\n@tool\n{source}")
-
-    def translates(body):
-        player.calls = [f'[is_open(day="{"friday" if "one of" in str(body["messages"][-1]) else "vendredi"}")]']
-        return player(body)
-
-    ollama.respond = translates
+    player.calls = [['[is_open(day="vendredi")]', '[is_open(day="friday")]']]
     assert made(guided("Ouvert vendredi ?")) == [("is_open", "friday")]
 
 
@@ -272,3 +279,43 @@ def test_the_one_needed_value_counts_under_a_name_of_the_models_own(player, guid
     player.calls = ['[find_member(address="ida@club.test")]']
     [call] = guided("Who is ida@club.test?").calls
     assert (call.arguments, call.repairs) == ({"email": "ida@club.test"}, ["email: was named address"])
+
+
+def test_a_query_after_a_sentence_is_run(ollama, conversation, settings):
+    table = attach(conversation.user.store, conversation.chat_id, "pets.csv", b"kind,legs\ncat,4\nhen,2\n")
+    ollama.say("NONE", "You can use this:\n```sql\nSELECT SUM(legs) FROM pets\n```", "Six legs.")
+    reply = conversation.send("How many legs?", settings.changed(model="plain"), [table]).wait(60)
+    assert reply.calls[0].result[-1] == "6" and "SELECT" not in reply.text
+
+
+@pytest.mark.parametrize(
+    ("question", "tool"), [("Count the visits", "visits"), ("Count the legs of each kind", "query_tables")]
+)
+def test_a_table_leaves_another_tools_question_to_it(ollama, player, conversation, settings, question, tool):
+    def writes_sql_when_asked(body):
+        is_asked = "SQL" in body["messages"][-1]["content"] and "prefill" not in body
+        return "SELECT SUM(legs) FROM pets" if is_asked else player(body)
+
+    table = attach(conversation.user.store, conversation.chat_id, "pets.csv", b"kind,legs\ncat,4\nhen,2\n")
+    player.calls, ollama.respond = ["[visits()]"], writes_sql_when_asked
+    reply = conversation.send(question, settings.changed(model="small"), [table]).wait(60)
+    assert [call.name for call in reply.calls] == [tool]
+
+
+def test_a_write_never_runs_on_a_placeholder(player, guided, plugins):
+    source = 'def close_lane(lane: str):\n    """Closes a lane."""\n'
+    (plugins / "lanes.py").write_text(f"from pannier import tool\n@tool(writes=True)\n{source}")
+    player.calls = ['[close_lane(lane="lane_label")]']
+    assert guided("One of the lanes has to be closed").calls == []
+
+
+def test_an_option_that_a_read_does_not_take_is_left_out_and_shown(player, guided):
+    player.calls = ['[list_loans(card=731, state="borrowed")]']
+    [call] = guided("List what is borrowed on card 731").calls
+    assert (call.status, call.arguments) == ("ok", {"card": 731})
+    assert call.repairs == ['state: left out "borrowed", which the tool does not take']
+
+
+def test_a_lookup_is_not_followed_by_a_write_that_nobody_asked_for(player, guided):
+    player.calls = [IDA, "[cancel_card(card=731)]"]
+    assert made(guided("Who is ida@club.test?")) == [("find_member", "ida@club.test")]

@@ -26,13 +26,13 @@ TOOLS = [Tool("add", "Adds.", {"type": "object", "properties": {"a": {}, "b": {}
 
 @seeded
 @given(st.lists(st.sampled_from(["<", "tool_call>", "[", "{", '"name"', "```", " ", "a", "add("]), max_size=12))
-def test_the_screen_loses_nothing(chunks):
+def test_the_screen_loses_nothing_but_leading_space(chunks):
     shown = []
     screen = Screen(TOOLS, shown.append)
     for chunk in chunks:
         screen.feed(chunk)
     screen.release()
-    assert "".join(shown) == "".join(chunks)
+    assert "".join(shown) == "".join(chunks).lstrip()
 
 
 @seeded
