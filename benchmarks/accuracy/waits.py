@@ -74,7 +74,7 @@ def run(functions, call):
 def page_waits(browser, model, questions, keys_per_second, pause):
     flags = f"--model {model} --temperature 0 --max-tokens {REPLY_TOKENS} --plugins {SUITE}".split()
     with apps.started(apps.pannier(url_from_host(""), *flags, "--system", tasks.SYSTEM), browser) as app:
-        return [app.first_token(text, keys_per_second, pause) for text in [WARM_UP, *questions]][1:]
+        return [app.first_token(text, keys_per_second, pause).seconds for text in [WARM_UP, *questions]][1:]
 
 
 def show(label, waits):

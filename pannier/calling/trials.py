@@ -159,7 +159,8 @@ class Trials:
             tool for tool in self._open_tools() if is_steerable(tool) or wished[tool.name] or tool is self._blocked
         ]
         if self.own and self.own.lacking and self.own.name_logprob >= SURE and not self._evidence.salient:
-            rivals = [tool for tool in rivals if searched(tool)]  # what is lacking is to be looked up, or asked for
+            # The value is to be asked for. A tool that needs none would win only because it cannot lack one.
+            rivals = [tool for tool in rivals if required(tool.told_parameters)]
         hopes = {tool.name: self.hope(tool, odds) for tool in rivals if not (self.own and tool is self.own.tool)}
         for name in sorted(hopes, key=lambda name: -hopes[name])[: MAX_RIVALS + (not self.own)]:
             if hopes[name] <= max([0, *(self.score(one, odds) for one in self.tried if not one.lacking)]):
