@@ -19,7 +19,8 @@ from pannier.tools.validate import validate
 
 SURE = math.log(0.5)  # of a value that was not copied, such as 12 for "twelve"
 _EXAMPLE_CODE = re.compile(r"\b[A-Z]{1,4}-?\d+\W*$")
-_SEARCHED = re.compile(r"name$|query|search|keyword|title|^(q|term|text|who)$", re.I)
+_QUERY = re.compile(r"query|search|keyword|question|^(q|term|topic)$", re.I)
+_SEARCHED = re.compile(rf"{_QUERY.pattern}|name$|title|^(text|who)$", re.I)
 _KEYED = re.compile(r"(id|code|ref|reference|number|no|sku|email)$", re.I)
 _DATE = re.compile(r"\d{4}-\d\d|\d\d?:\d\d")
 
@@ -55,6 +56,12 @@ def takes_address(name: str) -> bool:
 def searched(tool: Tool) -> list[str]:
     """Returns the parameters by which a read looks up a name or some words."""
     return [name for name in properties(tool.told_parameters) if _SEARCHED.search(name) and is_steerable(tool)]
+
+
+def takes_query(tool: Tool) -> bool:
+    """Says whether a read needs nothing but some words to search for."""
+    needed = required(tool.told_parameters)
+    return not may_write(tool) and len(needed) == 1 and _QUERY.search(needed[0]) is not None
 
 
 def keyed(tool: Tool) -> list[str]:

@@ -53,6 +53,8 @@ class GuidedCaller(Caller):
         calls = await trials.best_calls(odds, is_required=self._is_required)
         if self._is_required:
             return self._required(calls)
+        if not (calls or self._is_about_last_results):
+            calls = await trials.search(odds)
         if not calls:
             self._drop(trials.own, odds)
         return Round(calls=calls)

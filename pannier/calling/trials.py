@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pannier.calling.evidence import Text, leaves
-from pannier.calling.grounding import SURE, Candidate, can_take, is_steerable, keyed, may_write, searched
+from pannier.calling.grounding import SURE, Candidate, can_take, is_steerable, keyed, may_write, searched, takes_query
 from pannier.calling.languages import joins_things
 from pannier.calling.mode import relevance, searched_text
 from pannier.calling.probabilities import LEAST_LOGPROB
@@ -23,6 +23,7 @@ MAX_RIVALS = 3
 RECENT_TURNS = 3
 APOLOGY = 6  # what a sure "I don't have access" adds to the log-odds of a call
 WANTING, WANTING_WITH_VALUE = -1, -3  # the leaning from which a call is tried, without and with a code or a new name
+CLEARLY = 1  # the log-odds from which a model clearly wants a call
 _WEEKDAY = re.compile(r"(mon|tues|wednes|thurs|fri|satur|sun)days?", re.I)  # has a capital, but is no name
 
 
@@ -149,6 +150,15 @@ class Trials:
         await self.try_calls(odds)
         best = self.choose(odds, is_required=is_required)
         return await self.proposer.with_others(best) if best else []
+
+    async def search(self, odds: float) -> list[Call]:
+        """A model that clearly wants a tool that there is not gets a search, as it would otherwise invent the answer."""
+        tools = [tool for tool in self.proposer.tools if takes_query(tool)]
+        if self.made or self.own or odds < CLEARLY or not tools:
+            return []
+        tool = max(tools, key=lambda tool: self._words[tool.name])
+        found = next((one for one in self.tried if one.tool is tool), None) or await self.proposer.first(tool)
+        return [found.call] if found and not found.lacking else []
 
     async def try_calls(self, odds: float) -> None:
         """Tries the model's own choice, and then the tools that could still beat it."""

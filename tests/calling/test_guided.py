@@ -319,3 +319,12 @@ def test_an_option_that_a_read_does_not_take_is_left_out_and_shown(player, guide
 def test_a_lookup_is_not_followed_by_a_write_that_nobody_asked_for(player, guided):
     player.calls = [IDA, "[cancel_card(card=731)]"]
     assert made(guided("Who is ida@club.test?")) == [("find_member", "ida@club.test")]
+
+
+@pytest.mark.parametrize(("leaning", "calls"), [(0.9, [("search_rules", "pets")]), (0.3, [])])
+def test_a_clear_wish_for_a_tool_that_there_is_not_becomes_a_search(player, guided, plugins, leaning, calls):
+    source = 'def search_rules(query: str):\n    """Searches the handbook."""\n    return "Dogs are welcome."\n'
+    (plugins / "rules.py").write_text(f"from pannier import tool\n@tool\n{source}")
+    player.calls, player.leaning = [["[pet_policy()]", '[search_rules(query="pets")]']], leaning
+    player.unsure = {"pets": 0.1}
+    assert made(guided("May I bring my dog?")) == calls
