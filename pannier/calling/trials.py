@@ -152,7 +152,7 @@ class Trials:
         return await self.proposer.with_others(best) if best else []
 
     async def search(self, odds: float) -> list[Call]:
-        """A model that clearly wants a tool that there is not gets a search, as it would otherwise invent the answer."""
+        """A model that clearly wants a tool that there is not gets a search, or it would invent the answer."""
         tools = [tool for tool in self.proposer.tools if takes_query(tool)]
         if self.made or self.own or odds < CLEARLY or not tools:
             return []
