@@ -15,6 +15,7 @@ from unittest.mock import patch
 
 from benchmarks.accuracy import tasks
 from pannier.calling.grounding import Candidate
+from pannier.calling.step import Step
 from pannier.calling.trials import Trials
 from pannier.chat.conversation import Conversation
 from pannier.chat.events import Asked
@@ -25,7 +26,6 @@ from pannier.engine import Engine
 DECISIONS = Path(__file__).with_name("decisions")
 REPLY_TOKENS = 40
 SLACK = 2  # what would lose by less is tried too, as other weights might let it win
-is_due, hope = Trials.is_due, Trials.hope
 
 
 class Teacher:
@@ -34,8 +34,8 @@ class Teacher:
     def __init__(self):
         self.turn, self.steps = None, []
 
-    def choose(self, trials, odds):
-        made = [call.model_dump() for call in trials.made]
+    def choose(self, trials):
+        made = [call.model_dump() for call in trials.step.made]
         left = [one for one in self.turn["calls"] if not any(tasks.matches(call, one) for call in made)]
         written = trials.tried
         right = [
@@ -47,7 +47,7 @@ class Teacher:
                 "lacking": bool(one.lacking),
                 "right": any(one is other for other in right),
                 "harmless": one.call.name in self.turn.get("may", ()),
-                "features": rounded(trials.features(one, odds)),
+                "features": rounded(trials.step.features(one, trials.odds)),
             }
             for one in written
         ]
@@ -74,23 +74,27 @@ def rounded(features):
 
 
 def record(suite, model):
-    teacher, choose, try_calls = Teacher(), Trials.choose, Trials.try_calls
+    teacher = Teacher()
+    is_due, try_calls, hope, choose = Step.is_due, Trials.try_calls, Trials.hope, Trials.choose
     settings = Settings(model=model, system=tasks.SYSTEM, temperature=0, max_tokens=REPLY_TOKENS, tool_mode="guided")
 
-    def taught(trials, odds, is_required):
-        chosen = choose(trials, odds, is_required=is_required)
-        return teacher.choose(trials, odds) if teacher.turn else chosen
+    def taught(trials, is_required):
+        return teacher.choose(trials) if teacher.turn else choose(trials, is_required=is_required)
 
-    async def tried(trials, odds):
-        is_open = teacher.turn and len(trials.made) < len(teacher.turn["calls"])
-        if is_open or is_due(trials, odds + SLACK):
-            await try_calls(trials, odds)
+    async def tried(trials):
+        is_open = teacher.turn and len(trials.step.made) < len(teacher.turn["calls"])
+        if is_open or is_due(trials.step, trials.odds + SLACK):
+            await try_calls(trials)
+
+    async def no_search(trials):
+        return []
 
     with (
         tempfile.TemporaryDirectory() as home,
         patch.dict(os.environ, PANNIER_HOME=home),
-        patch.object(Trials, "is_due", lambda trials, odds: True),
-        patch.object(Trials, "hope", lambda trials, tool, odds: hope(trials, tool, odds) + SLACK),
+        patch.object(Step, "is_due", lambda step, odds: True),
+        patch.object(Trials, "search", no_search),
+        patch.object(Trials, "hope", lambda trials, tool: hope(trials, tool) + SLACK),
         patch.object(Trials, "choose", taught),
         patch.object(Trials, "try_calls", tried),
         Engine(Options(plugins=suite)) as engine,

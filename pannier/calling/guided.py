@@ -10,7 +10,8 @@ from pannier.calling.languages import language_of
 from pannier.calling.mode import Guided, is_open, with_hint
 from pannier.calling.model import ALTERNATIVES, COPYING
 from pannier.calling.proposals import Proposer
-from pannier.calling.trials import Goal, Trials
+from pannier.calling.step import Goal, Step
+from pannier.calling.trials import Trials
 from pannier.core.messages import Call, Message, Round, asked_text
 from pannier.search.words import terms
 from pannier.servers.base import Chunk, Json, WireMessage
@@ -31,7 +32,7 @@ class GuidedCaller(Caller):
         if self._report_undone(last):
             return None
         is_for_other = mode.recipe_tool and not (last or mode.is_for_recipe(self.question.text))
-        if is_for_other and (calls := await self._trials().best_calls(0)):
+        if is_for_other and (calls := await self._trials(self._step(), 0).best_calls()):
             return Round(calls=calls)
         if mode.recipe_tool and (not last or last[0].name == mode.recipe_tool[0].name):
             calls = await self._by_recipe(mode.recipe_tool[1])
@@ -39,24 +40,24 @@ class GuidedCaller(Caller):
                 return Round(calls=calls)
         if not mode.taught and self._is_required:
             return self._required([])
-        trials, odds = self._trials(), 0.0
-        if last and trials.is_first:
+        step, odds = self._step(), 0.0
+        if last and step.is_first:
             odds = self._goal.odds
-        elif not (self._is_required or (last and self.model.can_prefill(self.tail) and trials.is_due(odds))):
-            attempt = await self._attempt(trials)
+        elif not (self._is_required or (last and self.model.can_prefill(self.tail) and step.is_due(odds))):
+            attempt = await self._attempt(step)
             if not isinstance(attempt, float):
                 return attempt
             odds = attempt
-        return await self._best_calls(trials, odds) if mode.taught else Round()
+        return await self._best_calls(self._trials(step, odds)) if mode.taught else Round()
 
-    async def _best_calls(self, trials: Trials, odds: float) -> Round:
-        calls = await trials.best_calls(odds, is_required=self._is_required)
+    async def _best_calls(self, trials: Trials) -> Round:
+        calls = await trials.best_calls(is_required=self._is_required)
         if self._is_required:
             return self._required(calls)
         if not (calls or self._is_about_last_results):
-            calls = await trials.search(odds)
+            calls = await trials.search()
         if not calls:
-            self._drop(trials.own, odds)
+            self._drop(trials.own, trials.odds)
         return Round(calls=calls)
 
     def _hint_after(self, calls: list[Call]) -> str:
@@ -94,7 +95,13 @@ class GuidedCaller(Caller):
         found = ((tool.name, tool.recipe.parse(text)) for tool in self.mode.tools if tool.recipe)
         return [Call(name=name, arguments=arguments, origin="guided") for name, arguments in found if arguments]
 
-    def _trials(self) -> Trials:
+    def _proposer(self, step: Step) -> Proposer:
+        return Proposer(self.model, self.tail, step.tools, step.evidence)
+
+    def _trials(self, step: Step, odds: float) -> Trials:
+        return Trials(self._proposer(step), step, odds)
+
+    def _step(self) -> Step:
         made, writes = self.reply.calls, {tool.name for tool in self.mode.tools if may_write(tool)}
         since = max((number + 1 for number, call in enumerate(made) if call.name in writes), default=0)
         results = [call.result for call in made if call.status == "ok"]
@@ -109,9 +116,9 @@ class GuidedCaller(Caller):
             calls=[*(call for _, reply in self.turns for call in reply.calls), *made],
         )
         recent = [reply.calls for _, reply in self.turns]
-        return Trials(Proposer(self.model, self.tail, self.mode.taught, evidence), made, recent, self._goal)
+        return Step(self.mode.taught, evidence, made, recent, self._goal)
 
-    async def _attempt(self, trials: Trials) -> Round | float | None:
+    async def _attempt(self, step: Step) -> Round | float | None:
         """Lets the model answer, unless a trial is due. Returns then its log-odds of a call."""
         # A thinking model is asked for its first token without thinking, which is far quicker than its own decision.
         is_probe = self.thinks and not self.reply.rounds and self.model.can_prefill(self.tail)
@@ -125,14 +132,14 @@ class GuidedCaller(Caller):
             )
 
         def is_due(odds: float | None) -> bool:
-            return odds is not None and trials.is_due(odds)
+            return odds is not None and step.is_due(odds)
 
         def is_enough(so_far: Chunk) -> bool:
             if self.reply.text or (odds := odds_of(so_far)) is None:
                 return False
             if screen.held:
                 return screen.holds_call and screen.held.lstrip().startswith(wording.CALL_OPENING)
-            trials.apology = probabilities.apology_chance(so_far)
+            step.apology = probabilities.apology_chance(so_far)
             return is_probe or is_due(odds) or bool(self.mode.settings.output_schema or self._better_start(so_far))
 
         tail = with_hint(self.tail, self.reply.mode_data.hint)
@@ -141,7 +148,7 @@ class GuidedCaller(Caller):
         odds = odds_of(whole)
         if screen.holds_call and not whole.cut and (calls := self._as_recipe(screen.held)):
             return Round(calls=calls)
-        if screen.holds_call and whole.ending and (written := trials.proposer.read(Chunk(screen.held))):
+        if screen.holds_call and whole.ending and (written := self._proposer(step).read(Chunk(screen.held))):
             return Round(calls=self._whole_calls(written))
         if screen.holds_call or not (whole.text.strip() or whole.cut) or (is_due(odds) and not self.reply.text):
             return odds or 0.0

@@ -32,7 +32,7 @@ def whois(nick: str) -> dict:
 
 
 @tool
-def getInventory(uid: int) -> list[dict]:  # noqa: N802
+def getInventory(uid: int) -> list[dict]:
     """Returns the items a player is carrying.
 
     Args:
@@ -48,7 +48,7 @@ def online_count(realm: str) -> int:
 
 
 @tool
-def getMatch(match_no: int) -> dict | None:  # noqa: N802
+def getMatch(match_no: int) -> dict | None:
     """Returns the summary of an arena match.
 
     Args:
