@@ -37,6 +37,11 @@ class Candidate:
     name_logprob: float = 0
     others: list["Candidate"] = field(default_factory=list)  # those that followed it in the same list
 
+    @property
+    def is_sound(self) -> bool:
+        """A write keeps even an argument that its tool does not have, and is then refused in the open."""
+        return not (self.lacking or validate(self.tool, self.call.arguments).problem)
+
 
 def may_write(tool: Tool) -> bool:
     """An MCP server's claim that a tool only reads is believed here, since the gate asks the user all the same."""

@@ -136,7 +136,8 @@ class Step:
             "value": candidate.logprob,
             "words": math.log1p(self.words[tool.name]),
             "salient": any(map(Text(*evidence.salient).holds, asked)),
-            "lookup": looks_up or any(arguments.get(name) in filter(_is_key, asked) for name in keyed(tool)),
+            "lookup": looks_up
+            or any(arguments.get(name) == key for name in keyed(tool) for key in filter(_is_key, asked)),
             "stray": bool((passes_over and not asked) or (values and not candidate.copied)),
             "known": not self.made and evidence.called_before(candidate.call),
             "chain": is_found or (bool(self.blocked) and (looks_up if self.is_first else tool is self.blocked)),

@@ -38,7 +38,7 @@ class Trials:
         """Tries the model's own choice, and then the tools that could still beat it."""
         await self._try_own()
         for tool in sorted(self._rivals(), key=self.hope, reverse=True)[: MAX_RIVALS + (not self.own)]:
-            if self.hope(tool) <= max([0, *(self._score(one) for one in self.tried if not one.lacking)]):
+            if self.hope(tool) <= max([0, *(self._score(one) for one in self.tried if one.is_sound)]):
                 break
             self.tried += filter(None, [await self.proposer.first(tool)])
 
@@ -69,5 +69,5 @@ class Trials:
         return score(self.step.features(candidate, self.odds))
 
     def choose(self, *, is_required: bool) -> Candidate | None:
-        ranked = sorted(self.tried, key=lambda one: (bool(one.lacking), -self._score(one)))
+        ranked = sorted(self.tried, key=lambda one: (bool(one.lacking), not one.is_sound, -self._score(one)))
         return next((one for one in ranked if is_required or (not one.lacking and self._score(one) >= 0)), None)

@@ -328,3 +328,8 @@ def test_a_clear_wish_for_a_tool_that_there_is_not_becomes_a_search(player, guid
     player.calls, player.leaning = [["[pet_policy()]", '[search_rules(query="pets")]']], leaning
     player.unsure = {"pets": 0.1}
     assert made(guided("May I bring my dog?")) == calls
+
+
+def test_a_write_that_would_be_refused_gives_way_to_a_sound_call(player, guided):
+    player.calls = [["[cancel_card(card=731, only_loans=true)]", "[list_loans(card=731)]"]]
+    assert made(guided("Don't cancel card 731, only list its loans")) == [("list_loans", 731)]
