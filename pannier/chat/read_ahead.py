@@ -124,15 +124,18 @@ class ReadAhead:
         self._selections, selection.quick_tokens = {_place(dialogue): selection}, self._piece // 4
         reply.notes = await draft_notes(dialogue, draft, self._indexer, selection)
         tail = dialogue.mode.opening(asked_text(question, reply))
+        last_word = question.text[max(draft.rfind(" "), 0) :]
         if not draft.endswith(SENTENCE_ENDS):
             # The word being typed will change, and its tokens with it.
-            await self._read(server, dialogue, tail, question.text[max(draft.rfind(" "), 0) :])
+            await self._read(server, dialogue, tail, last_word)
             if not draft:
                 return
             await self._pause(server)
-        await self._read(server, dialogue, tail)
         if isinstance(dialogue.mode, Guided) and not dialogue.settings.template and dialogue.can_prefill(tail):
+            await self._read(server, dialogue, tail, last_word[-SMALLEST_PIECE:])  # the step's request reads the rest
             await self._write_calls(server, dialogue, question, reply)
+        else:
+            await self._read(server, dialogue, tail)
 
     async def _write_calls(self, server: Ollama, dialogue: Dialogue, question: Message, reply: Message) -> None:
         """Takes the turn's first step as if the draft were sent, and records the requests. No tool runs."""
