@@ -51,6 +51,11 @@ class Text:
         found = re.search(re.escape(value), self.text, re.I) if is_own else None
         return found[0] if found and not found[0].islower() else value
 
+    def roots(self, path: str) -> bool:
+        """Says whether a path stands here only with a slash in front, which a model may drop in copying it."""
+        before = re.findall(rf"""(?:^|[\s"'`(])(/?){re.escape(path)}""", self.text) if "/" in path else []
+        return bool(before) and all(before)
+
     @property
     def names(self) -> list[str]:
         """The words that have a capital in mid-sentence."""

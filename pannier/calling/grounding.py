@@ -85,6 +85,9 @@ def ground(call: Call, tool: Tool, logprobs: dict[str, float], evidence: Evidenc
         if (found := _key_for(name, value, tool, evidence)) not in (None, value):
             candidate.call.repairs.append(f"{name}: {shorten(value, 60)} → {found}, from its record")
             value = found
+        if isinstance(value, str) and evidence.question.roots(value):
+            candidate.call.repairs.append(f"{name}: begins with /, as you wrote it")
+            value = f"/{value}"
         is_copied = evidence.everything.holds(value)
         is_named = any(word in str(value) for word in evidence.question.names)  # as Asia/Tokyo is by "Tokyo"
         is_meant = is_copied or is_named or logprob >= SURE

@@ -1,6 +1,7 @@
 """How tools, calls and results stand in a prompt."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,6 +25,8 @@ STRONG_PARAMETERS = 6_500_000_000
 TOOLS_SHARE = 0.4  # of the window
 INLINE = 800  # characters; after longer results, a small model has to hear the question again
 SHORTLIST = 4  # the tools that are described beside a question when not all fit
+# What a question speaks of without the words, by the form of something in it.
+_IMPLIED = {re.compile("@"): "email", re.compile(r"^[^@]+\.(txt|md|csv|json|ya?ml|toml|ini|log|py|js)$"): "read file"}
 
 
 def auto_mode(model: ModelInfo) -> Literal["native", "guided"]:
@@ -33,8 +36,8 @@ def auto_mode(model: ModelInfo) -> Literal["native", "guided"]:
 
 def relevance(question: str, tools: Sequence[Tool]) -> dict[str, float]:
     """Scores each tool by the rare words that it shares with a question."""
-    has_address = any("@" in word for word in words(question))
-    found = scores(f"{question} email" if has_address else question, map(searched_text, tools))
+    implied = [meaning for pattern, meaning in _IMPLIED.items() if any(map(pattern.search, words(question)))]
+    found = scores(" ".join([question, *implied]), map(searched_text, tools))
     return {tool.name: score for tool, score in zip(tools, found, strict=True)}
 
 

@@ -85,8 +85,9 @@ class Step:
         """Says whether a call is worth trying. `odds` are the model's own log-odds of opening with one."""
         if not self.is_first:
             return bool(self.evidence.unused or self.open_tools())
-        least = WANTING_WITH_VALUE if self.evidence.salient else WANTING
-        return bool(self.tools) and self.leaning(odds) >= least
+        has_value = bool(self.evidence.salient)
+        is_wanted = self.leaning(odds) >= (WANTING_WITH_VALUE if has_value else WANTING)
+        return bool(self.tools) and (is_wanted or (has_value and self.apology > 1 / 2))
 
     def leaning(self, odds: float) -> float:
         """Corrects a model's odds: it may apologise in place of a call, and each turn without one dulls it."""

@@ -333,3 +333,23 @@ def test_a_clear_wish_for_a_tool_that_there_is_not_becomes_a_search(player, guid
 def test_a_write_that_would_be_refused_gives_way_to_a_sound_call(player, guided):
     player.calls = [["[cancel_card(card=731, only_loans=true)]", "[list_loans(card=731)]"]]
     assert made(guided("Don't cancel card 731, only list its loans")) == [("list_loans", 731)]
+
+
+@pytest.mark.parametrize(
+    ("typed", "path"), [("/srv/notes", "/srv/notes"), ("srv/notes", "srv/notes"), ("/old/srv/notes", "srv/notes")]
+)
+def test_a_copied_path_keeps_its_first_slash(player, guided, plugins, typed, path):
+    source = 'def list_folder(path: str):\n    """Lists a folder."""\n    return ["a.txt"]\n'
+    (plugins / "folders.py").write_text(f"from pannier import tool\n@tool\n{source}")
+    player.calls = ['[list_folder(path="srv/notes")]']
+    assert made(guided(f"List the folder {typed}")) == [("list_folder", path)]
+
+
+def test_a_named_file_is_read_though_the_model_says_that_it_has_no_access(ollama, player, guided, plugins):
+    def apologises(body):
+        return player(body) if "prefill" in body else Say("I cannot.", logprobs=[token("I", 0.9, **{"[": 1e-4})])
+
+    source = 'def read_file(path: str):\n    """Reads a file."""\n    return "In May."\n'
+    (plugins / "files.py").write_text(f"from pannier import tool\n@tool\n{source}")
+    player.calls, ollama.respond = ['[read_file(path="plan.md")]'], apologises
+    assert made(guided("By plan.md, when do we start?")) == [("read_file", "plan.md")]
