@@ -58,8 +58,9 @@ class Text:
 
     @property
     def names(self) -> list[str]:
-        """The words that have a capital in mid-sentence."""
-        return [word for word in re.findall(r"(?<=[\w,] )\w\w+", self.text) if word.istitle()]
+        """The words that begin with a capital in mid-sentence, but for abbreviations."""
+        found = re.findall(r"(?<=[\w,] )\w\w+", self.text)
+        return [word for word in found if word[0].isupper() and not word.isupper()]
 
 
 @dataclass(frozen=True)

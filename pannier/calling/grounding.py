@@ -19,8 +19,8 @@ from pannier.tools.validate import validate
 
 SURE = math.log(0.5)  # of a value that was not copied, such as 12 for "twelve"
 _EXAMPLE_CODE = re.compile(r"\b[A-Z]{1,4}-?\d+\W*$")
-_QUERY = re.compile(r"query|search|keyword|question|^(q|term|topic)$", re.I)
-_SEARCHED = re.compile(rf"{_QUERY.pattern}|name$|title|^(text|who)$", re.I)
+_QUERY = re.compile(r"query|search|grep|keyword|question|^(q|term|topic)$", re.I)
+_SEARCHED = re.compile(rf"{_QUERY.pattern}|name$|nick|title|^(text|who|user|person)$", re.I)
 _KEYED = re.compile(r"(id|code|ref|reference|number|no|sku|email)$", re.I)
 _DATE = re.compile(r"\d{4}-\d\d|\d\d?:\d\d")
 
@@ -66,7 +66,7 @@ def searched(tool: Tool) -> list[str]:
 def takes_query(tool: Tool) -> bool:
     """Says whether a read needs nothing but some words to search for."""
     needed = required(tool.told_parameters)
-    return not may_write(tool) and len(needed) == 1 and _QUERY.search(needed[0]) is not None
+    return not may_write(tool) and len(needed) == 1 and any(map(_QUERY.search, [tool.name, *needed]))
 
 
 def keyed(tool: Tool) -> list[str]:

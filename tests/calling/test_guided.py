@@ -353,3 +353,9 @@ def test_a_named_file_is_read_though_the_model_says_that_it_has_no_access(ollama
     (plugins / "files.py").write_text(f"from pannier import tool\n@tool\n{source}")
     player.calls, ollama.respond = ['[read_file(path="plan.md")]'], apologises
     assert made(guided("By plan.md, when do we start?")) == [("read_file", "plan.md")]
+
+
+@pytest.mark.parametrize("name", ["Boats", "McLeod", "BoatHouse"])
+def test_a_new_name_is_looked_up_by_a_model_that_hardly_wants_to(player, guided, name):
+    player.calls, player.leaning = [f'[find_shelf(name="{name}")]'], 0.08
+    assert made(guided(f"Where is {name}?")) == [("find_shelf", name)]
