@@ -79,13 +79,14 @@ class Proposer:
     async def _without_blank(self, candidate: Candidate, answer: Chunk) -> list[Candidate]:
         """A model may copy the lesson's blank though it has the value. Its second choice counts if that has ground."""
         tool, question = candidate.tool, self.evidence.question
-        blank = re.search(rf'(\w+)="?{re.escape(wording.BLANK)}', answer.text)
-        # An optional value is worth a second look only if the call uses nothing that the question names.
-        if not blank or not (blank[1] in candidate.lacking or (question.names and not candidate.call.arguments)):
+        # An optional value, blank or left out as unsure, gets a second look only if the call then ignores a name.
+        is_bare = bool(question.names) and not (candidate.call.arguments or candidate.lacking)
+        blank = re.search(rf'(\w+)="?({"." if is_bare else re.escape(wording.BLANK)})', answer.text)
+        if not blank or not (is_bare or blank[1] in candidate.lacking):
             return []
         schema = properties(tool.told_parameters).get(blank[1], {})
         is_choice = schema.get("type") == "boolean" or "enum" in schema
-        start, logprob = probabilities.instead_of(answer, blank.start(), wording.BLANK)
+        start, logprob = probabilities.instead_of(answer, blank.start(2), blank[2])
         if logprob < SECOND_CHOICE or (may_write(tool) and not is_choice):
             return []
         calls = self.read(await self._send(start, tool, self.tools))

@@ -1,16 +1,20 @@
 """Has the model write the calls that could win a step, and chooses among them."""
 
-from pannier.calling.grounding import SURE, Candidate, is_steerable, takes_query
+import re
+
+from pannier.calling.grounding import SURE, Candidate, is_steerable, may_write, takes_query
 from pannier.calling.mode import relevance
 from pannier.calling.proposals import Proposer
 from pannier.calling.scoring import score
 from pannier.calling.step import Step
 from pannier.core.messages import Call
+from pannier.search.words import terms
 from pannier.tools.schema import required
 from pannier.tools.tool import Tool
 
 MAX_RIVALS = 3
 CLEARLY = 1  # the log-odds from which a model clearly wants a call
+_READING_VERB = re.compile("get|find|list|check|search|show|view|read|look|lookup|fetch|count|query|describe|is|what")
 
 
 class Trials:
@@ -54,13 +58,21 @@ class Trials:
     def _rivals(self) -> list[Tool]:
         """A write is among them only if the model has named it, or has made up a name much like it."""
         step, own = self.step, self.own
-        wished = relevance("" if own or step.made else self.proposer.wish.replace("_", " "), step.tools)
+        wished = relevance(self.proposer.wish.replace("_", " ") if self._wishes_to_write else "", step.tools)
         others = [tool for tool in step.open_tools() if not (own and tool is own.tool)]
         rivals = [tool for tool in others if is_steerable(tool) or wished[tool.name] or tool is step.blocked]
         if own and own.lacking and own.name_logprob >= SURE and not step.evidence.salient:
             # The value is to be asked for. A tool that needs none would win only because it cannot lack one.
             return [tool for tool in rivals if required(tool.told_parameters)]
         return rivals
+
+    @property
+    def _wishes_to_write(self) -> bool:
+        """A made-up name such as get_plan or customer_plan shares a word with change_plan, but means no change."""
+        verb, _, rest = self.proposer.wish.lower().partition("_")
+        reads = " ".join(tool.name for tool in self.step.tools if not may_write(tool))
+        is_reading = _READING_VERB.fullmatch(verb) or not set(terms(verb)).isdisjoint(terms(reads))
+        return bool(rest) and not (is_reading or self.own or self.step.made)
 
     def hope(self, tool: Tool) -> float:
         return score(self.step.best_features(tool, self.odds))

@@ -359,3 +359,24 @@ def test_a_named_file_is_read_though_the_model_says_that_it_has_no_access(ollama
 def test_a_new_name_is_looked_up_by_a_model_that_hardly_wants_to(player, guided, name):
     player.calls, player.leaning = [f'[find_shelf(name="{name}")]'], 0.08
     assert made(guided(f"Where is {name}?")) == [("find_shelf", name)]
+
+
+@pytest.mark.parametrize(
+    ("wish", "runs"), [("stop_card", True), ("get_card", False), ("member_card", False), ("card", False)]
+)
+def test_a_made_up_name_leads_to_a_write_only_if_it_speaks_of_a_change(player, guided, wish, runs):
+    player.calls = [[f"[{wish}(card=731)]", "[cancel_card(card=731)]"]]
+    assert (("cancel_card", 731) in made(guided("See to card 731"))) == runs
+
+
+def test_an_unsure_option_gives_way_to_a_second_choice_that_holds_the_questions_name(ollama, player, guided, plugins):
+    def hesitates(body):
+        if body.get("prefill") != "[":
+            return player(body)
+        parts = [token(' tide(place="', 0.9), token("X", 0.4, Port=0.3), token('")]', 0.9)]
+        return Say("".join(part["token"] for part in parts), logprobs=parts)
+
+    source = 'def tide(place: str = ""):\n    """Tells the tide."""\n    return "High."\n'
+    (plugins / "tides.py").write_text(f"from pannier import tool\n@tool\n{source}")
+    player.calls, ollama.respond = ['[tide(place="Port Erin")]'], hesitates
+    assert made(guided("How is the tide in Erin?")) == [("tide", "Port Erin")]
