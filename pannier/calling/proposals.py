@@ -55,6 +55,9 @@ class Proposer:
         if calls and calls[0].tool not in allowed:
             return None
         if calls and self.model.can_prefill(self.tail):
+            if quoted := _quoted_start(calls[0], answer):
+                answer = await self._send(quoted, calls[0].tool, self.tools)
+                calls = self.read(answer) or calls
             calls = await self._without_blank(calls[0], answer) or await self._from_hand(calls[0], answer) or calls
         if calls:
             calls[0].others = calls[1:]
@@ -173,6 +176,15 @@ def _start_of(tool: Tool) -> str:
     """Reading is quicker than writing, and a parameter's name that is given cannot be got wrong."""
     first = required(tool.told_parameters)[:1]
     return f"{wording.CALL_OPENING} {tool.name}" + "".join(f"({name}" for name in first)
+
+
+def _quoted_start(candidate: Candidate, answer: Chunk) -> str:
+    """A model may write a text, such as a formula, without its quotes. Returns a start that opens them."""
+    tool = candidate.tool
+    name = next(iter(required(tool.told_parameters)), "")
+    is_text = properties(tool.told_parameters).get(name, {}).get("type") == "string"
+    is_unquoted = name in candidate.lacking and not re.search(rf"""["']|={re.escape(wording.BLANK)}""", answer.text)
+    return f'{_start_of(tool)}="' if is_text and is_unquoted else ""
 
 
 def _is_same(one: Candidate, other: Candidate) -> bool:

@@ -380,3 +380,8 @@ def test_an_unsure_option_gives_way_to_a_second_choice_that_holds_the_questions_
     (plugins / "tides.py").write_text(f"from pannier import tool\n@tool\n{source}")
     player.calls, ollama.respond = ['[tide(place="Port Erin")]'], hesitates
     assert made(guided("How is the tide in Erin?")) == [("tide", "Port Erin")]
+
+
+def test_a_text_without_its_quotes_is_written_again(player, guided):
+    player.calls = [["[find_shelf(name=Boats & oars)]", '[find_shelf(name="Boats & oars")]']]
+    assert made(guided("Find the shelf for boats & oars")) == [("find_shelf", "Boats & oars")]
