@@ -183,8 +183,8 @@ def _quoted_start(candidate: Candidate, answer: Chunk) -> str:
     tool = candidate.tool
     name = next(iter(required(tool.told_parameters)), "")
     is_text = properties(tool.told_parameters).get(name, {}).get("type") == "string"
-    is_unquoted = name in candidate.lacking and not re.search(rf"""["']|={re.escape(wording.BLANK)}""", answer.text)
-    return f'{_start_of(tool)}="' if is_text and is_unquoted else ""
+    is_quoted = re.search(rf"""{re.escape(name)}=["'{wording.BLANK}]""", answer.text)
+    return f'{_start_of(tool)}="' if is_text and name in candidate.lacking and not is_quoted else ""
 
 
 def _is_same(one: Candidate, other: Candidate) -> bool:

@@ -382,6 +382,7 @@ def test_an_unsure_option_gives_way_to_a_second_choice_that_holds_the_questions_
     assert made(guided("How is the tide in Erin?")) == [("tide", "Port Erin")]
 
 
-def test_a_text_without_its_quotes_is_written_again(player, guided):
-    player.calls = [["[find_shelf(name=Boats & oars)]", '[find_shelf(name="Boats & oars")]']]
+@pytest.mark.parametrize("written", ["name=Boats & oars", 'Boats, "oars"'])
+def test_a_text_without_its_quotes_is_written_again(player, guided, written):
+    player.calls = [[f"[find_shelf({written})]", '[find_shelf(name="Boats & oars")]']]
     assert made(guided("Find the shelf for boats & oars")) == [("find_shelf", "Boats & oars")]
