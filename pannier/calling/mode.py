@@ -22,6 +22,7 @@ from pannier.tools.tool import Recipe, Tool
 
 # From this size on, a model that was trained to call tools is left to do so. Those sold as 7B may have a little less.
 STRONG_PARAMETERS = 6_500_000_000
+TINY_PARAMETERS = 1_000_000_000  # a smaller model loses sight of the question after any result
 TOOLS_SHARE = 0.4  # of the window
 INLINE = 800  # characters; after longer results, a small model has to hear the question again
 SHORTLIST = 4  # the tools that are described beside a question when not all fit
@@ -123,10 +124,12 @@ class Mode:
         return wording.asked(text) | {"images": images} if images else wording.asked(text)
 
 
+@dataclass(frozen=True)
 class Guided(Mode):
     """Tools are taught in the prompt, which works on any model."""
 
     name = "guided"
+    parameters: int = 0  # the model's, if they are known
 
     @cached_property
     def taught(self) -> list[Tool]:
@@ -181,7 +184,7 @@ class Guided(Mode):
 
     def _is_inline(self, calls: list[Call]) -> bool:
         """Between the call and the answer, the model then has nothing to read but the results."""
-        is_short = sum(len(call.result) for call in calls) <= INLINE
+        is_short = sum(len(call.result) for call in calls) <= INLINE and not 0 < self.parameters < TINY_PARAMETERS
         return is_short and not (self.settings.output_schema or any(map(self.images, calls)) or self._is_recipe(calls))
 
     def _is_recipe(self, calls: list[Call]) -> bool:

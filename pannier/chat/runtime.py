@@ -74,7 +74,7 @@ class Runtime:
             is_garbled = await template_garbles(server, model, settings, preferences)
             mode: Mode = Native(*given, is_garbled, text, last.mode_data.offered if last else ())
         else:
-            mode = Guided(*given) if tools else Mode(*given)
+            mode = Guided(*given, model.parameters) if tools else Mode(*given)
 
         counter, reply_room = Counter(preferences, model), min(settings.max_tokens, window // 2)
         builder = PromptBuilder(settings.system, mode.head(), mode.replay, counter, window, model.window, reply_room)

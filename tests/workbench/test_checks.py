@@ -149,7 +149,7 @@ def test_a_reply_from_a_table_is_not_kept_as_a_check_that_could_never_pass(ask, 
 
 
 def test_checks_wait_until_the_library_is_read(ollama, tmp_path, monkeypatch, engine, user, settings):
-    monkeypatch.setattr("pannier.chat.notes.READING_SECONDS", 0)
+    monkeypatch.setattr("pannier.chat.notes.WAIT_SECONDS", 0)
     (folder := tmp_path / "handbook").mkdir()
     (folder / "doors.txt").write_text("The cellar code is 4711.")
     suite = parse_suite(HEAD + "- {message: What is the cellar code, contains: OK}", "c")
