@@ -1,7 +1,7 @@
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.support.app import send
+from tests.support.app import send, until_shown
 from tests.support.scripted import Say
 
 REPLY = "Bob owes 120. See https://a.test\n\n| a |\n|---|\n| `b` |\n\n```python\ndef f():  # c\n    return 'a' * 2\n```"
@@ -29,9 +29,8 @@ def test_no_page_or_dialog_has_a_serious_fault_in_either_theme(ollama, start_app
     send(page, "What is the plan of bob@demo.local?")
     expect(page.get_by_role("button", name="Inspect")).to_be_visible()
     send(page, "Move bob@demo.local to Gold")
-    page.get_by_text("More settings").click()
-    expect(page.get_by_role("button", name="Save as a preset")).to_be_visible()
     expect(page.get_by_role("button", name="Approve")).to_be_visible()
+    until_shown(page.get_by_text("More settings").click, page.get_by_role("button", name="Save as a preset"))
     faults += serious_faults(page, "Chat")
     page.get_by_role("button", name="Approve").press("Enter")
     expect(page.get_by_role("button", name="Inspect")).to_have_count(2)

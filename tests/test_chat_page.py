@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from pannier.core.messages import Chat
 from pannier.tools.tool import Tool
 from pannier.ui.chat.welcome import suggestions
-from tests.support.app import send, until
+from tests.support.app import send, until, until_shown
 from tests.support.scripted import Say, model
 
 LOOK_UP_BOB = Say(calls=[("find_customer_by_email", {"email": "bob@demo.local"})])
@@ -342,7 +342,10 @@ def test_a_tap_opens_a_chat_and_the_list_keeps_its_place(start_app, engine, sett
         page.goto(start_app().url)
         expect(button(page, "Chat 8")).to_be_in_viewport()
         row = page.locator(".pn-chat").nth(1).bounding_box()
-        page.touchscreen.tap(row["x"] + row["width"] - 8, row["y"] + 12)
+        expect(page.locator(".stApp")).to_have_attribute("data-test-script-state", "notRunning")
+        until_shown(
+            lambda: page.touchscreen.tap(row["x"] + row["width"] - 8, row["y"] + 12), page.locator(".pn-chat.pn-on")
+        )
         expect(page.locator(".pn-chat.pn-on")).to_have_text("Chat 1")
         choose(page, "Delete").dblclick()
         button(page, "Show more").click()

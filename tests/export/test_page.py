@@ -7,7 +7,7 @@ from pannier.engine import Engine
 from pannier.servers.endpoints import Endpoint
 from tests.export.conftest import PLUGIN
 from tests.export.test_moving_in import TRAINS, chatgpt
-from tests.support.app import send, until
+from tests.support.app import send, until, until_shown
 from tests.support.scripted import Say, ScriptedOllama
 
 
@@ -95,6 +95,6 @@ def test_what_is_restored_into_a_running_app_works_at_once(start_app, page, cli,
     expect(last_message).to_contain_text("It is K-42.")
     assert "quokkacode" in box.requests[-1]["messages"][-1]["content"]
     page.get_by_role("link", name="Tools").click()
-    page.get_by_role("tab", name="MCP servers").click()
+    until_shown(page.get_by_role("tab", name="MCP servers").click, page.get_by_test_id("stCode"))
     expect(page.get_by_test_id("stCode")).to_contain_text("notes-server")
     box.stop()

@@ -1,5 +1,6 @@
 """Runs the real web app in a process of its own, and a browser to use it."""
 
+import contextlib
 import os
 import shutil
 import socket
@@ -7,6 +8,8 @@ import subprocess
 import sys
 import tempfile
 import time
+
+from playwright.sync_api import expect
 
 QUIET = "--disable-background-networking --disable-component-update --disable-sync --disable-quic --no-first-run"
 
@@ -65,3 +68,12 @@ def send(page, text):
     box = page.get_by_test_id("stChatInputTextArea")
     box.fill(text)
     box.press("Enter")
+
+
+def until_shown(act, locator):
+    """Acts again if nothing shows, since a click that lands in a redraw of its element is lost."""
+    for _ in range(3):
+        act()
+        with contextlib.suppress(AssertionError):
+            return expect(locator).to_be_visible(timeout=8000)
+    return expect(locator).to_be_visible()
